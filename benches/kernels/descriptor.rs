@@ -1,0 +1,21 @@
+use criterion::Criterion;
+use dotboost_core::boxes::Rect;
+use dotboost_core::descriptor::{Descriptor, Scratch};
+use dotboost_core::simd::Level;
+
+use crate::{inputs, time};
+
+pub fn bench(criterion: &mut Criterion) {
+    for cells in [7, 11] {
+        let grid = Descriptor::new(cells, cells, 4.0).unwrap();
+        let (mut scratch, mut out) = (Scratch::default(), vec![0.0; grid.length()]);
+        grid.cut(
+            Level::new(),
+            (&inputs::pyramid(), Rect([50.0, 50.0, 110.0, 110.0])),
+            1.0,
+            &mut scratch,
+        );
+        let name = format!("describe {cells} x {cells} cells");
+        time(criterion, &name, 1, |level| grid.describe(level, &mut scratch, &mut out));
+    }
+}

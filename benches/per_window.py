@@ -1,0 +1,39 @@
+"""The paper's per-window protocol: test objects against random background windows."""
+
+import numpy as np
+from dotboost import _core, boxes
+from dotboost.detector.material import Scene
+from dotboost.detector.mining import Truth, random_windows
+from dotboost.detector.places import Places
+from sets import load
+
+RATES = np.logspace(-4, -1, 25)
+_WINDOWS = 60_000
+
+
+def objects_and_scenes(name, split):
+    data = load(name, split)
+    scenes = [Scene(_core.Scene(s.image()), s.xyxy, s.class_id, s.ignore) for s in data]
+    return Places.grouped([scene.pixels for scene in scenes], [s.xyxy for s in scenes]), scenes
+
+
+def test_samples(name, detector):
+    """The test split's objects and background windows, coded for the detector's window."""
+    (objects, scenes), window = objects_and_scenes(name, "test"), cascade_of(detector).window
+    smallest = np.quantile(boxes.sizes(objects.xyxy), 0.02)
+    windows = random_windows(scenes, window, smallest, _WINDOWS, np.random.default_rng(0))
+    background = windows[Truth.of(windows, scenes).background()]
+    return [
+        detector.recipe.search().samples(window, places.raw) for places in (objects, background)
+    ]
+
+
+def cascade_of(detector):
+    (cascade,) = detector._assembly.cascades
+    return cascade
+
+
+def miss_rates(positive_scores, negative_scores, rates=RATES):
+    """The share of objects missed at each rate of false positives per window."""
+    thresholds = np.quantile(negative_scores, 1 - np.asarray(rates), method="higher")
+    return (positive_scores[:, None] <= thresholds).mean(axis=0)

@@ -1,0 +1,5 @@
+"""`python -m dotboost`."""
+
+from dotboost.cli import main
+
+main(prog_name="dotboost")

@@ -1,0 +1,93 @@
+"""One image with its labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from dotboost import boxes
+from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
+from dotboost.data.images import Image, ValueRange, as_pixels
+from dotboost.data.outlines import Outline, fill
+
+EVERY_CLASS = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    """One box. An ignored one is never a positive, never a negative, and never scored."""
+
+    box: Floats
+    class_id: int
+    ignored: bool = False
+    outline: Outline | None = None
+    metadata: Any = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sample:
+    """An image, read when it is asked for, and the objects in it."""
+
+    source: Image
+    labels: Sequence[Label] = ()
+    # The file's path, or the image's place in the list that it came from.
+    name: str = field(default="")
+
+    @property
+    def path(self) -> Path | None:
+        """The image's file, if it has one."""
+        return self.source if isinstance(self.source, Path) else None
+
+    def image(self, value_range: ValueRange | None = None) -> Bytes:
+        """The pixels, as 8-bit grey or BGR."""
+        return as_pixels(self.source, value_range)
+
+    @property
+    def objects(self) -> list[Label]:
+        return [label for label in self.labels if not label.ignored]
+
+    @property
+    def xyxy(self) -> Floats:
+        return _boxes(self.objects)
+
+    @property
+    def class_id(self) -> Indices:
+        return np.array([label.class_id for label in self.objects], np.int64)
+
+    @property
+    def metadata(self) -> list[Any]:
+        return [label.metadata for label in self.objects]
+
+    @property
+    def ignore(self) -> Floats:
+        """The boxes to ignore."""
+        return _boxes([label for label in self.labels if label.ignored])
+
+    def masks(self) -> Flags:
+        """Each object's outline as an (n, h, w) array. An object that has none gets no pixels."""
+        height, width = self.image().shape[:2]
+        whole = np.array([0, 0, width, height], np.float32)
+        masks = [fill(label.outline or [], whole, (width, height)) for label in self.objects]
+        return np.array(masks, np.bool_).reshape(-1, height, width)
+
+    def repaired(self, size: tuple[int, int] | None) -> tuple[Self, int]:
+        """With corners in order, boxes clipped to the image and empty ones dropped; and a count.
+
+        A box that overhangs by a pixel or less is clipped without being counted.
+        """
+        given = _boxes(self.labels)
+        pairs: Array = np.sort(np.nan_to_num(given).reshape(-1, 2, 2), axis=1).reshape(-1, 4)
+        fixed = boxes.clipped(pairs, size) if size else pairs
+        usable = np.isfinite(given).all(axis=1) & (boxes.sides(fixed) >= 1).all(axis=1)
+        faults = ~usable | (np.abs(fixed - given) > 1).any(axis=1)
+        labels = [replace(self.labels[i], box=fixed[i]) for i in np.flatnonzero(usable).tolist()]
+        return replace(self, labels=labels), int(faults.sum())
+
+    def __repr__(self) -> str:
+        return f"<Sample {self.name}: {len(self.objects)} objects, {len(self.ignore)} ignored>"
+
+
+def _boxes(labels: Sequence[Label]) -> Floats:
+    return np.array([label.box for label in labels], np.float32).reshape(-1, 4)

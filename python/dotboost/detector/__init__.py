@@ -1,0 +1,1 @@
+"""The category detector: a cascade of boosted templates, then a verifier."""

@@ -1,0 +1,228 @@
+"""The detector as users see it."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from math import inf
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dotboost import _core, boxes, model_file
+from dotboost.data.dataset import Dataset, check_dataset, unlabelled
+from dotboost.data.images import Image, ValueRange, as_pixels, check_value_range, with_channels
+from dotboost.detections import Detections
+from dotboost.detector import training
+from dotboost.detector.assembly import Assembly
+from dotboost.detector.bootstrapping import count_windows
+from dotboost.detector.calibration import Estimate
+from dotboost.detector.recipe import Recipe
+from dotboost.detector.transfer import METHODS, Gallery, Method, Transfer, plain_metadata
+from dotboost.errors import DotboostError, check_integer, check_number, listed
+from dotboost.files import PathLike, as_path
+from dotboost.model_file import Contents
+from dotboost.progress import Progress
+
+# A box may come out this much beyond a size limit, since it is only an estimate of the object.
+_SIZE_TOLERANCE = 1.1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Detector:
+    """Finds objects of a category. Make one with `Detector.train` or `dotboost.load`.
+
+    It never changes, so any number of threads may share it.
+
+    Attributes:
+        class_names: The name of each `class_id`.
+        threshold: The least confidence that `detect` reports by default.
+        min_size: The smallest object that `detect` looks for by default, in pixels.
+        colour: Whether the training objects were in colour.
+        mirrored: The classes whose examples were mirrored in training.
+        value_range: The values taken as black and white in images that are not 8-bit, if fixed.
+        estimate: The accuracy on held-out training images, or None if there were under three.
+    """
+
+    class_names: list[str]
+    threshold: float
+    min_size: float
+    colour: bool
+    mirrored: list[str]
+    value_range: ValueRange | None
+    estimate: Estimate | None
+    _assembly: Assembly
+    _gallery: Gallery
+    _compiled: _core.Detector = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_compiled", self._assembly.compiled())
+
+    @classmethod
+    def train(
+        cls,
+        data: Dataset,
+        recipe: Recipe | None = None,
+        backgrounds: PathLike | Iterable[Image] | None = None,
+        seed: int = 0,
+        progress: Progress | None = None,
+        value_range: ValueRange | None = None,
+    ) -> Self:
+        """Learn the classes of a data set. The same data and seed give the same model.
+
+        Args:
+            backgrounds: A folder or a list of pictures that hold none of the objects.
+            progress: Called with the name of a step and the share of it that is done.
+            value_range: The values of black and white in images that are not 8-bit.
+        """
+        check_dataset(data)
+        if not isinstance(recipe, Recipe | None):
+            raise DotboostError(f"recipe must be a Recipe, got {type(recipe).__name__}")
+        for sample in data:
+            plain_metadata(sample.metadata, sample.name)
+        value_range = check_value_range(value_range)
+        extra = [] if backgrounds is None else unlabelled(backgrounds, "backgrounds")
+        seed = check_integer("seed", seed, 0)
+        trained = training.train(data, recipe or Recipe(), extra, value_range, seed, progress)
+        material, symmetries = trained.material, trained.symmetries
+        return cls(
+            list(data.class_names),
+            trained.threshold,
+            material.min_size * material.shrink,
+            material.colour,
+            [data.class_names[index] for index, symmetry in symmetries.items() if symmetry.mirror],
+            value_range,
+            trained.estimate,
+            trained.assembly,
+            Gallery.of(material.examples, symmetries),
+        )
+
+    @property
+    def recipe(self) -> Recipe:
+        return self._assembly.recipe
+
+    def detect(
+        self,
+        image: Image,
+        threshold: float | None = None,
+        min_size: float | None = None,
+        max_size: float | None = None,
+        region: ArrayLike | None = None,
+        *,
+        value_range: ValueRange | None = None,
+    ) -> Detections:
+        """Find the objects in an image, best first.
+
+        Args:
+            threshold: The least confidence to report; 0 gives every candidate.
+            min_size: The smallest object, as the square root of its box's area. Larger is faster.
+            max_size: The largest object. By default there is no limit.
+            region: A box (x0, y0, x1, y1) to search, in place of the whole image.
+            value_range: The values of black and white, if the image is not 8-bit.
+        """
+        pixels = as_pixels(image, check_value_range(value_range) or self.value_range)
+        least = self.threshold if threshold is None else check_number("threshold", threshold, 0, 1)
+        largest = inf if max_size is None else check_number("max_size", max_size, 1)
+        smallest = min(self.min_size, largest)
+        if min_size is not None:
+            smallest = check_number("min_size", min_size, 1, min(largest, 1e9))
+        if region is not None:
+            x0, y0, x1, y1 = _pixel_box(region, pixels.shape[1], pixels.shape[0])
+            pixels = np.ascontiguousarray(pixels[y0:y1, x0:x1])
+        if not self.colour:
+            pixels = with_channels(pixels, 1)
+        found = Detections(
+            *self._compiled.detect(pixels, (smallest, largest), least), self.class_names
+        )
+        if region is not None:
+            found.xyxy += (x0, y0, x0, y0)
+        if min_size is not None or max_size is not None:
+            sizes = boxes.sizes(found.xyxy)
+            found = found[
+                (sizes >= (min_size or 0) / _SIZE_TOLERANCE) & (sizes <= largest * _SIZE_TOLERANCE)
+            ]
+        return found
+
+    def transfer(self, image: Image, found: Detections, method: Method = "refined") -> Transfer:
+        """Give each detection its closest training examples, their metadata, and an outline.
+
+        Args:
+            method: "best" takes the closest example's outline. "rescored" compares the closest five
+                again, each inside its own outline. "refined" blends several outlines and fits the
+                result to the image's colours.
+        """
+        if not isinstance(found, Detections):
+            raise DotboostError(f"found must be what detect returned, got {type(found).__name__}")
+        if not isinstance(method, str) or method not in METHODS:
+            raise DotboostError(f"method must be one of {listed(METHODS)}, got {method!r}")
+        return self._gallery.transfer(as_pixels(image, self.value_range), found, method)
+
+    def count_windows(self, width: int, height: int) -> int:
+        """About how many windows `detect` tests in an image of this size."""
+        windows = (cascade.window for cascade in self._assembly.cascades)
+        return round(
+            sum(count_windows(width * height, self.min_size, w, self.recipe) for w in windows)
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to a file, all at once. `dotboost.load` opens it."""
+        model_file.write(as_path(path, "the model's file"), self.to_contents())
+
+    def to_contents(self) -> Contents:
+        assembly, arrays = self._assembly.to_plain()
+        gallery = self._gallery
+        settings = {
+            "class_names": self.class_names,
+            "threshold": self.threshold,
+            "min_size": self.min_size,
+            "colour": self.colour,
+            "mirrored": self.mirrored,
+            "value_range": self.value_range,
+            "estimate": self.estimate and asdict(self.estimate),
+            "assembly": assembly,
+            "gallery": {"metadata": gallery.metadata, "sources": gallery.sources},
+        }
+        arrays |= {f"gallery.{name}": getattr(gallery, name) for name in _GALLERY_ARRAYS}
+        return Contents("detector", settings, arrays)
+
+    @classmethod
+    def from_contents(cls, contents: Contents) -> Self:
+        settings, arrays = contents.settings, contents.arrays
+        assembly = Assembly.from_plain(settings["assembly"], arrays)
+        if len(settings["class_names"]) != assembly.classes:
+            raise DotboostError(f"it does not name its {assembly.classes} classes")
+        gallery: list[Any] = [arrays[f"gallery.{name}"] for name in _GALLERY_ARRAYS]
+        gallery += [settings["gallery"]["metadata"], settings["gallery"]["sources"]]
+        return cls(
+            [str(name) for name in settings["class_names"]],
+            check_number("threshold", settings["threshold"], 0, 1),
+            check_number("min_size", settings["min_size"], 1, 1e9),
+            bool(settings["colour"]),
+            list(settings["mirrored"]),
+            check_value_range(settings["value_range"]),
+            settings["estimate"] and Estimate(**settings["estimate"]),
+            assembly,
+            Gallery(*gallery),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_contents, (self.to_contents(),)
+
+    def __repr__(self) -> str:
+        accuracy = f", estimated AP50 {self.estimate.ap50:.0%}" if self.estimate else ""
+        return (
+            f"<Detector of {listed(self.class_names)}: sizes from {self.min_size:.0f} px, "
+            f"threshold {self.threshold:.2f}{accuracy}>"
+        )
+
+
+_GALLERY_ARRAYS = ("templates", "outlines", "entries")
+
+
+def _pixel_box(region: ArrayLike, width: int, height: int) -> list[int]:
+    """A region as whole pixels of an image."""
+    box = boxes.clipped(boxes.as_boxes(region, "region"), (width, height))
+    if len(box) != 1 or not (boxes.sides(box) > 0).all():
+        raise DotboostError(
+            f"region must be x0, y0, x1, y1 within {width} x {height}, got {region!r}"
+        )
+    return np.concatenate([np.floor(box[0, :2]), np.ceil(box[0, 2:])]).astype(int).tolist()

@@ -1,0 +1,151 @@
+"""The settings of the one training pipeline."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+from dotboost import _core
+from dotboost.errors import DotboostError, check_integer, check_number, listed
+
+MASKS = ("none", "outline", "region", "bit")
+_WHOLE_NUMBERS = {
+    "cell_pixels": (1, 16),
+    "gradient_threshold": (0, 1000),
+    "layers_per_octave": (1, 16),
+    "strides_per_layer": (1, 8),
+    "window_cells": (16, 2000),
+    "shapes": (1, 8),
+    "examples": (0, 10_000),
+    "negative_examples": (0, 10_000),
+    "template_cells": (4, 2000),
+    "copies": (0, 1000),
+    "candidates": (1, 10_000),
+}
+_NUMBERS = {"rotation": (0, 180), "local_contrast": (0, 2), "effort": (0.01, 100)}
+_CHOICES: dict[str, tuple[object, ...]] = {
+    "flip": ("auto", True, False),
+    "votes": ("table", "threshold"),
+    "contrast_templates": (True, False),
+    "cascade": (True, False),
+    "verify": (True, False),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How a detector is trained. Most users need only `flip`, `rotation` and `effort`.
+
+    Attributes:
+        flip: Whether a mirrored object is still the object. "auto" decides for each class from
+            its examples, and does the same for quarter turns.
+        rotation: Objects may be turned by up to this many degrees either way; 180 is any angle.
+        effort: Multiplies the time spent training the verifier.
+        cell_pixels: The side of a cell.
+        gradient_threshold: The least Sobel magnitude that counts as a gradient.
+        local_contrast: A gradient must also exceed this share of the mean around it.
+        layers_per_octave: How often the image is resized for each doubling of object size.
+        strides_per_layer: How many object sizes each resized image serves.
+        window_cells: About how many cells cover an object's box.
+        shapes: The most window shapes. Each has a cascade of its own.
+        contrast_templates: Offer the booster, each round, templates of the bits that best part the
+            weighted positives from the negatives.
+        examples: How many positives give templates of their own.
+        negative_examples: How many negatives do.
+        masks: The masks tried on each positive's template: "none", "outline", "region", "bit".
+        views: The number of view clusters for learning masks. With 1, neighbours are used instead.
+        template_cells: The most cells in a template.
+        votes: "table" for Real AdaBoost, "threshold" for discrete AdaBoost.
+        rounds: The number of templates in each pass. False alarms are mined between passes.
+        copies: How many varied copies of each object to train on.
+        cascade: Drop a window as soon as its running score falls behind.
+        candidates: About how many false windows per small image the cascade may pass on.
+        verify: Refine and verify the cascade's candidates with small networks.
+    """
+
+    flip: bool | Literal["auto"] = "auto"
+    rotation: float = 0.0
+    effort: float = 1.0
+
+    cell_pixels: int = 2
+    gradient_threshold: int = 12
+    local_contrast: float = 0.6
+    layers_per_octave: int = 1
+    strides_per_layer: int = 3
+    window_cells: int = 200
+    shapes: int = 4
+
+    contrast_templates: bool = True
+    examples: int = 0
+    negative_examples: int = 0
+    masks: tuple[str, ...] = ("region", "bit")
+    views: int | Literal["auto"] = "auto"
+    template_cells: int = 32
+
+    votes: Literal["table", "threshold"] = "table"
+    rounds: tuple[int, ...] = (16, 32, 64)
+    copies: int = 40
+    cascade: bool = True
+    candidates: int = 60
+    verify: bool = True
+
+    @classmethod
+    def paper(cls, **changes: Any) -> Self:
+        """The method as Rios-Cabrera and Tuytelaars published it (CVIU 120, 2014)."""
+        published = cls(
+            cell_pixels=5,
+            gradient_threshold=20,
+            local_contrast=0,
+            layers_per_octave=5,
+            strides_per_layer=1,
+            window_cells=320,
+            shapes=1,
+            contrast_templates=False,
+            examples=120,
+            negative_examples=120,
+            template_cells=256,
+            votes="threshold",
+            rounds=(40, 100, 250),
+            copies=0,
+            verify=False,
+        )
+        return replace(published, **changes)
+
+    def __post_init__(self) -> None:
+        def settle(name: str, value: object) -> None:
+            object.__setattr__(self, name, value)
+
+        for name, (least, most) in _WHOLE_NUMBERS.items():
+            settle(name, check_integer(name, getattr(self, name), least, most))
+        for name, (low, high) in _NUMBERS.items():
+            settle(name, check_number(name, getattr(self, name), low, high))
+        for name, choices in _CHOICES.items():
+            settle(name, _chosen(name, getattr(self, name), choices))
+        for name in ("rounds", "masks"):
+            if not isinstance(getattr(self, name), tuple | list) or not getattr(self, name):
+                raise DotboostError(f"{name} must be a tuple with at least one entry")
+        settle("rounds", tuple(check_integer("each of rounds", n, 1, 2000) for n in self.rounds))
+        settle("masks", tuple(_chosen("each of masks", mask, MASKS) for mask in self.masks))
+        if self.views != "auto":
+            settle("views", check_integer("views", self.views, 1, 100))
+        if not self.contrast_templates and not self.examples:
+            raise DotboostError("a recipe needs templates: set examples or contrast_templates")
+
+    def search(self) -> _core.Search:
+        """The coder and the series of sizes that these settings describe."""
+        return _core.Search(
+            self.cell_pixels,
+            self.gradient_threshold,
+            self.local_contrast,
+            self.layers_per_octave,
+            self.strides_per_layer,
+        )
+
+    @property
+    def size_step(self) -> float:
+        """The ratio between one object size of the search and the next."""
+        return 2 ** (1 / (self.layers_per_octave * self.strides_per_layer))
+
+
+def _chosen(name: str, value: object, choices: tuple[object, ...]) -> object:
+    if not isinstance(value, str | int) or value not in choices:
+        raise DotboostError(f"{name} must be one of {listed(map(repr, choices))}, got {value!r}")
+    return choices[choices.index(value)]

@@ -1,0 +1,38 @@
+"""The one exception and the one warning, and the argument checks that raise the first."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+from dotboost._core import DotboostError
+
+__all__ = ["DotboostError", "DotboostWarning", "check_integer", "check_number", "listed"]
+
+
+class DotboostWarning(UserWarning):
+    """Some input was repaired or skipped."""
+
+
+def check_number(name: str, value: object, low: float, high: float = math.inf) -> float:
+    """The value as a float, if it is a number from `low` to `high`."""
+    if not isinstance(value, float | int | Real) or not low <= float(value) <= high:
+        raise DotboostError(f"{name} must be a number {_span(low, high)}, got {value!r}")
+    return float(value)
+
+
+def check_integer(name: str, value: object, low: int, high: float = math.inf) -> int:
+    """The value as an int, if it is a whole number from `low` to `high`."""
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise DotboostError(f"{name} must be a whole number {_span(low, high)}, got {value!r}")
+    return int(value)
+
+
+def _span(low: float, high: float) -> str:
+    return f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message, with a count in place of a long tail."""
+    unique = list(dict.fromkeys(map(str, names)))
+    tail = f" and {len(unique) - most} more" if len(unique) > most else ""
+    return (", ".join(unique[:most]) or "none") + tail

@@ -1,0 +1,174 @@
+"""A model's figures on a data set, overall and by class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from dotboost.arrays import Floats, Indices
+from dotboost.boxes import as_boxes
+from dotboost.data.dataset import Dataset, check_dataset, warn_of_repairs
+from dotboost.data.images import Image, ValueRange
+from dotboost.data.sample import EVERY_CLASS, Sample
+from dotboost.detections import Detections
+from dotboost.errors import DotboostError, listed
+from dotboost.evaluation.curves import Curve
+from dotboost.evaluation.matching import FALSE_ALARM, IGNORED, match
+from dotboost.progress import Progress, counted
+from dotboost.threads import parallel_map
+
+_OVERLAPS = np.linspace(0.5, 0.95, 10)
+
+
+@runtime_checkable
+class Model(Protocol):
+    """What `evaluate` needs of a model."""
+
+    @property
+    def class_names(self) -> list[str]: ...
+    @property
+    def threshold(self) -> float: ...
+    @property
+    def value_range(self) -> ValueRange | None: ...
+    def detect(self, image: Image, threshold: float | None = None) -> Detections: ...
+    def count_windows(self, width: int, height: int) -> int: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """Shares run from 0 to 1. Where no overlap is named, a detection needs an IoU of 0.5."""
+
+    # COCO's average precision, as a mean over classes: at IoU 0.5 to 0.95, at 0.5 and at 0.75.
+    ap: float
+    ap50: float
+    ap75: float
+    threshold: float
+    # For each image, the detections at the threshold less the objects. Ignored ones do not count.
+    count_errors: Indices
+    # Every class ranked together.
+    curve: Curve
+    per_class: dict[str, "Evaluation"]
+
+    def figures(self) -> dict[str, Any]:
+        """Every single number, by name, as plain data."""
+        precision, recall, f1 = self.curve.at(self.threshold)
+        best_threshold, best_f1 = self.curve.best_threshold()
+        figures: dict[str, Any] = {
+            "images": self.curve.images,
+            "objects": self.curve.objects,
+            "ap": self.ap,
+            "ap50": self.ap50,
+            "ap75": self.ap75,
+            "threshold": self.threshold,
+            "precision": precision,
+            "recall": recall,
+            "f1": f1,
+            "best_threshold": best_threshold,
+            "best_f1": best_f1,
+            "count_error": float(np.abs(self.count_errors).mean()),
+            "log_average_miss_rate": self.curve.log_average_miss_rate,
+            "detection_rate_at_0.3": float(self.curve.detection_rate(0.3)),
+            "detection_rate_at_0.4": float(self.curve.detection_rate(0.4)),
+        }
+        if self.per_class:
+            figures["per_class"] = {name: part.figures() for name, part in self.per_class.items()}
+        return figures
+
+    def __repr__(self) -> str:
+        precision, recall, _ = self.curve.at(self.threshold)
+        return (
+            f"<Evaluation: AP50 {self.ap50:.1%}, AP75 {self.ap75:.1%}; precision {precision:.1%} "
+            f"and recall {recall:.1%} at threshold {self.threshold:.2f}>"
+        )
+
+
+def evaluate(model: Model, data: Dataset, progress: Progress | None = None) -> Evaluation:
+    """Score a model on labelled images that it was not trained on.
+
+    Classes are paired by name, and the data's other classes are left out. If the model and the data
+    have one class each, the two are paired whatever their names.
+    """
+    if not isinstance(model, Model):
+        raise DotboostError(f"cannot evaluate a {type(model).__name__}: see dotboost.load")
+    check_dataset(data)
+    names = model.class_names
+    theirs = names if len(names) == len(data.class_names) == 1 else data.class_names
+    if theirs and not set(names) & set(theirs):
+        raise DotboostError(f"the model finds {listed(names)}, but the data has {listed(theirs)}")
+    ids = np.array([theirs.index(name) if name in theirs else len(theirs) for name in names])
+
+    def run(sample: Sample) -> tuple[Sample, int, Detections, int]:
+        pixels = sample.image(model.value_range)
+        height, width = pixels.shape[:2]
+        found = model.detect(pixels, threshold=0)
+        found = replace(found, class_id=ids[found.class_id])
+        return *sample.repaired((width, height)), found, model.count_windows(width, height)
+
+    runs = list(counted(parallel_map(run, data), len(data), "Evaluating", progress))
+    warn_of_repairs((sample.name, faults) for sample, faults, _, _ in runs)
+    scored = {index: name for index, name in enumerate(theirs) if name in names}
+    samples, _, found, windows = zip(*runs, strict=True) if runs else ((), (), (), ())
+    return score(samples, found, scored if runs else {}, model.threshold, sum(windows))
+
+
+def score(
+    samples: Sequence[Sample],
+    found: Sequence[Detections],
+    classes: dict[int, str],
+    threshold: float,
+    windows: int = 0,
+) -> Evaluation:
+    """Score detections from any source, whose class ids are the samples' own."""
+    parts, outcomes = {}, []
+    for class_id, name in classes.items():
+        confidence, outcome, image, objects = _outcomes(samples, found, class_id)
+        if objects.any():
+            parts[name] = _summary(confidence, outcome, image, objects, threshold, windows)
+        outcomes.append((confidence, outcome, image, objects))
+    if not parts:
+        raise DotboostError("there are no labelled objects to evaluate on")
+    columns: list[Any] = list(zip(*outcomes, strict=True))
+    confidence, outcome, image = (np.concatenate(column, -1) for column in columns[:3])
+    objects = np.sum(columns[3], axis=0)
+    ap, ap50, ap75 = np.mean([[p.ap, p.ap50, p.ap75] for p in parts.values()], axis=0).tolist()
+    pooled = _summary(confidence, outcome, image, objects, threshold, windows)
+    return replace(pooled, ap=ap, ap50=ap50, ap75=ap75, per_class=parts)
+
+
+def _outcomes(
+    samples: Sequence[Sample], found: Sequence[Detections], class_id: int
+) -> tuple[Floats, Indices, Indices, Indices]:
+    """One class's confidences, their outcomes at each overlap, their images; objects per image."""
+    confidences, outcomes, objects = [], [], []
+    for sample, detections in zip(samples, found, strict=True):
+        labels = [label for label in sample.labels if label.class_id in (class_id, EVERY_CLASS)]
+        truth = as_boxes([label.box for label in labels if not label.ignored], "boxes")
+        ignore = as_boxes([label.box for label in labels if label.ignored], "boxes")
+        own = np.flatnonzero(detections.class_id == class_id)
+        own = own[np.argsort(-detections.confidence[own], kind="stable")]
+        confidences.append(detections.confidence[own])
+        outcomes.append(match(detections.xyxy[own], truth, ignore, _OVERLAPS))
+        objects.append(len(truth))
+    image = np.repeat(np.arange(len(samples)), [len(part) for part in confidences])
+    return np.concatenate(confidences), np.hstack(outcomes), image, np.array(objects)
+
+
+def _summary(
+    confidence: Floats,
+    outcome: Indices,
+    image: Indices,
+    objects: Indices,
+    threshold: float,
+    windows: int,
+) -> Evaluation:
+    order = np.argsort(-confidence, kind="stable")
+    curves = []
+    for level in outcome:
+        scored = order[level[order] != IGNORED]
+        correct = level[scored] != FALSE_ALARM
+        curves.append(Curve(confidence[scored], correct, int(objects.sum()), len(objects), windows))
+    aps = [curve.average_precision for curve in curves]
+    counted_in = image[(confidence >= threshold) & (outcome[0] != IGNORED)]
+    errors = np.bincount(counted_in, minlength=len(objects)) - objects
+    return Evaluation(float(np.mean(aps)), aps[0], aps[5], threshold, errors, curves[0], {})

@@ -1,0 +1,37 @@
+"""How many threads dotboost uses, and a map that runs on them."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from dotboost import _core
+from dotboost.errors import check_integer
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def set_num_threads(n: int | None) -> None:
+    """Use `n` threads for training and detection, or one per core for None.
+
+    Results do not depend on it.
+    """
+    _core.set_num_threads(0 if n is None else check_integer("the number of threads", n, 1, 1024))
+
+
+def parallel_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Results in order. Only a few items are in hand at once, so memory stays flat."""
+    count = _core.num_threads()
+    if count == 1:
+        yield from map(job, items)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    with ThreadPoolExecutor(count) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(job, item))
+            if len(pending) > 2 * count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
