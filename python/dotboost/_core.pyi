@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Self, TypeAlias, final
+from typing import Any, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,24 +9,33 @@ __all__ = [
     "MOVE_UNIT",
     "SCORE_UNIT",
     "Cascade",
+    "Channels",
     "Descent",
     "Descriptor",
     "Detector",
     "DotboostError",
     "Network",
+    "Prior",
     "Samples",
     "Scene",
     "Search",
+    "Shape",
     "best_votes",
+    "find_matches",
+    "grow_tree",
     "num_threads",
+    "probe_edges",
     "set_num_threads",
     "simd_level",
+    "suppress",
 ]
 
 _Bytes: TypeAlias = NDArray[np.uint8]
 _Floats: TypeAlias = NDArray[np.float32]
 _Indices: TypeAlias = NDArray[np.int64]
 _Places: TypeAlias = tuple[Sequence[Scene], _Indices, _Floats]
+_Layout: TypeAlias = tuple[float, int, bool]
+_Tree: TypeAlias = tuple[_Bytes, _Floats, NDArray[np.int32], _Floats]
 _Pair: TypeAlias = tuple[float, float]
 
 LESSONS_PER_STEP: int
@@ -104,18 +113,63 @@ class Detector:
         search: Search,
         cascades: Sequence[tuple[Cascade, int]],
         overlap: _Pair,
-        stages: Sequence[tuple[Network, float, float, _Pair]],
+        stages: Sequence[tuple[Network, float, float, int, _Pair]],
         classes: int,
         calibration: _Pair,
     ) -> Self: ...
     def detect(
-        self, image: _Bytes, sizes: _Pair, threshold: float
+        self, image: _Bytes, sizes: _Pair, threshold: float, likely: NDArray[Any] | None
     ) -> tuple[_Floats, _Floats, _Indices]: ...
     def detect_in(self, scene: Scene, sizes: _Pair) -> tuple[_Floats, _Floats, _Indices]: ...
     def propose(
         self, scene: Scene, sizes: _Pair, limit: int
     ) -> tuple[_Floats, NDArray[np.int16], _Bytes]: ...
 
+@final
+class Shape:
+    def __new__(
+        cls,
+        outlines: Sequence[tuple[float, _Floats]],
+        judged: int,
+        flats: _Floats,
+        hull: Sequence[Sequence[float]],
+        centre: Sequence[float],
+        freedom: Sequence[Sequence[float]],
+        views: Sequence[tuple[Cascade, Sequence[float]]],
+    ) -> Self: ...
+
+@final
+class Channels:
+    def __new__(cls, image: _Bytes, layout: _Layout) -> Self: ...
+    @property
+    def cells(self) -> tuple[int, int]: ...
+
+@final
+class Prior:
+    def __new__(
+        cls, layout: _Layout, regression: Sequence[_Tree], ranking: Sequence[_Tree], recipe: object
+    ) -> Self: ...
+    def propose(self, image: _Bytes, count: int, seed: int) -> _Floats: ...
+
+def grow_tree(
+    images: Sequence[Channels],
+    places: _Indices,
+    targets: _Floats,
+    pool: _Bytes,
+    floor: Sequence[float] | None,
+    limits: Sequence[int],
+    seed: int,
+) -> _Tree: ...
+def suppress(xyxy: _Floats, overlap: _Pair) -> _Indices: ...
+def find_matches(
+    search: Search,
+    shapes: Sequence[Shape],
+    image: _Bytes,
+    threshold: float,
+    most: int,
+    region: _Bytes | None,
+) -> _Floats: ...
+def probe_edges(image: _Bytes, rows: _Floats) -> tuple[_Floats, _Floats]: ...
 def best_votes(
     similarities: _Bytes,
     weights: _Floats,

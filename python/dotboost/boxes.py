@@ -32,6 +32,11 @@ def centres(boxes: Floats) -> Floats:
     return (boxes[..., 2:] + boxes[..., :2]) / 2
 
 
+def corners(boxes: Floats) -> Floats:
+    """The four corners of each box, clockwise from the top left."""
+    return boxes[..., [[0, 1], [2, 1], [2, 3], [0, 3]]]
+
+
 def areas(boxes: Floats) -> Floats:
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 
@@ -57,6 +62,11 @@ def around(centre: Floats, extent: Floats) -> Floats:
 def clipped(boxes: Floats, size: ArrayLike) -> Floats:
     """The part of each box inside an image whose width and height are `size`."""
     return np.clip(boxes, 0, np.tile(size, 2)).astype(np.float32)
+
+
+def mirrored(boxes: Floats, width: float) -> Floats:
+    """The boxes in the mirror image of a picture this wide."""
+    return (boxes[..., [2, 1, 0, 3]] * (-1, 1, -1, 1) + (width, 0, width, 0)).astype(np.float32)
 
 
 def intersection(a: Floats, b: Floats) -> Floats:
@@ -101,3 +111,13 @@ def nearest(a: Floats, b: Floats, measure: Measure = iou) -> tuple[Floats, Indic
         overlaps = measure(a[rows, None], b[columns])
         best[rows], which[rows] = overlaps.max(axis=1), columns[overlaps.argmax(axis=1)]
     return best, which
+
+
+def pixel_region(region: ArrayLike, width: int, height: int) -> list[int]:
+    """A region as whole pixels of an image."""
+    box = clipped(as_boxes(region, "region"), (width, height))
+    if len(box) != 1 or not (sides(box) > 0).all():
+        raise DotboostError(
+            f"region must be x0, y0, x1, y1 within {width} x {height}, got {region!r}"
+        )
+    return np.concatenate([np.floor(box[0, :2]), np.ceil(box[0, 2:])]).astype(int).tolist()

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from dotboost import boxes
 from dotboost.arrays import Bytes, Floats, Indices
 from dotboost.data.images import Image
-from dotboost.drawing import draw_boxes
+from dotboost.drawing import draw_outlines
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -37,15 +38,19 @@ class Detections:
         return [self.class_names[i] if self.class_names else str(i) for i in self.class_id]
 
     def draw(self, image: Image) -> Bytes:
-        """A BGR copy of the image, with each box, class and confidence drawn on it."""
-        captions = [f"{name} {c:.2f}" for name, c in zip(self.names, self.confidence, strict=True)]
-        return draw_boxes(image, self.xyxy, self.class_id, captions)
+        """A BGR copy of the image, with each box and confidence, and the class if there are several."""
+        names = [f"{name} " * (len(self.class_names) > 1) for name in self.names]
+        captions = [f"{name}{c:.2f}" for name, c in zip(names, self.confidence, strict=True)]
+        return draw_outlines(image, self._outlines(), self.class_id, captions)
+
+    def _outlines(self) -> Floats:
+        return boxes.corners(self.xyxy)
+
+    def _place(self, index: int) -> str:
+        return f"({', '.join(f'{side:.0f}' for side in self.xyxy[index])})"
 
     def __repr__(self) -> str:
-        head = self[:10]
-        rows = [
-            f"\n  {name} {confidence:.2f} at ({', '.join(f'{side:.0f}' for side in box)})"
-            for name, confidence, box in zip(head.names, head.confidence, head.xyxy, strict=True)
-        ]
-        more = "\n  ..." if len(self) > len(head) else ""
+        shown = enumerate(self[:10].names)
+        rows = [f"\n  {name} {self.confidence[i]:.2f} at {self._place(i)}" for i, name in shown]
+        more = "\n  ..." if len(self) > len(rows) else ""
         return f"<{type(self).__name__}: {len(self)}{''.join(rows)}{more}>"

@@ -17,20 +17,26 @@ def class_colour(class_id: int) -> list[int]:
     return cv2.cvtColor(np.array([[[hue, 190, 255]]], np.uint8), cv2.COLOR_HSV2BGR)[0, 0].tolist()
 
 
-def draw_boxes(image: Image, xyxy: Floats, class_id: Indices, captions: Sequence[str]) -> Bytes:
-    """A BGR copy of the image. The first box is drawn last, so that it stays legible."""
+def draw_outlines(
+    image: Image, corners: Floats, class_id: Indices, captions: Sequence[str]
+) -> Bytes:
+    """A BGR copy of the image with polygons on it, each captioned at its first corner.
+
+    The first polygon is drawn last, so that it stays legible.
+    """
     canvas = with_channels(as_pixels(image), 3).copy()
     zoom = max(1.0, max(canvas.shape[:2]) / 900)
-    for box, index, caption in reversed(list(zip(xyxy, class_id, captions, strict=True))):
-        x0, y0, x1, y1 = (round(float(side)) for side in box)
-        colour = class_colour(int(index))
-        cv2.rectangle(canvas, (x0, y0), (x1 - 1, y1 - 1), colour, round(2 * zoom))
-        (width, height), descent = cv2.getTextSize(caption, _FONT, 0.42 * zoom, round(zoom))
-        left = max(0, min(x0, canvas.shape[1] - width - 2))
-        top = max(0, y0 - height - descent)
-        cv2.rectangle(canvas, (left, top), (left + width + 2, top + height + descent), colour, -1)
-        corner = (left + 1, top + height + 1)
-        cv2.putText(
-            canvas, caption, corner, _FONT, 0.42 * zoom, (0, 0, 0), round(zoom), cv2.LINE_AA
-        )
+    style = (_FONT, 0.42 * zoom)
+    for polygon, index, caption in reversed(list(zip(corners, class_id, captions, strict=True))):
+        points, colour = np.rint(polygon - 0.5).astype(np.int32), class_colour(int(index))
+        cv2.polylines(canvas, [points], True, colour, round(2 * zoom), cv2.LINE_AA)
+        if caption:
+            (width, height), descent = cv2.getTextSize(caption, *style, round(zoom))
+            size = np.array([width + 2, height + descent])
+            left, top = (points[0] - (0, size[1])).clip(
+                0, np.maximum(0, canvas.shape[1::-1] - size)
+            )
+            cv2.rectangle(canvas, (left, top, *size), colour, -1)
+            corner = (left + 1, top + height + 1)
+            cv2.putText(canvas, caption, corner, *style, (0, 0, 0), round(zoom), cv2.LINE_AA)
     return canvas

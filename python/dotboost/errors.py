@@ -3,10 +3,21 @@
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import Any, TypeVar
 
 from dotboost._core import DotboostError
 
-__all__ = ["DotboostError", "DotboostWarning", "check_integer", "check_number", "listed"]
+__all__ = [
+    "DotboostError",
+    "DotboostWarning",
+    "check_choice",
+    "check_instance",
+    "check_integer",
+    "check_number",
+    "check_pair",
+    "listed",
+]
+Choice = TypeVar("Choice")
 
 
 class DotboostWarning(UserWarning):
@@ -25,6 +36,33 @@ def check_integer(name: str, value: object, low: int, high: float = math.inf) ->
     if not isinstance(value, Integral) or not low <= int(value) <= high:
         raise DotboostError(f"{name} must be a whole number {_span(low, high)}, got {value!r}")
     return int(value)
+
+
+def check_pair(
+    name: str, value: Any, low: float, high: float, ordered: bool = True
+) -> tuple[float, float]:
+    """Two numbers from `low` to `high`; if they are `ordered`, the lesser first."""
+    try:
+        first, second = map(float, value)
+    except (TypeError, ValueError, OverflowError):
+        first = second = math.nan
+    if not (low <= first <= high and low <= second <= high) or (ordered and first > second):
+        kind = "(least, greatest)" if ordered else "two numbers"
+        raise DotboostError(f"{name} must be {kind} {_span(low, high)}, got {value!r}")
+    return first, second
+
+
+def check_choice(name: str, value: Choice, choices: tuple[Any, ...]) -> Choice:
+    if not isinstance(value, str | int) or value not in choices:
+        raise DotboostError(f"{name} must be one of {listed(map(repr, choices))}, got {value!r}")
+    return choices[choices.index(value)]
+
+
+def check_instance(name: str, value: Choice, kind: type) -> Choice:
+    """The value, if it is of this kind or None."""
+    if not isinstance(value, kind | None):
+        raise DotboostError(f"{name} must be a {kind.__name__}, got {type(value).__name__}")
+    return value
 
 
 def _span(low: float, high: float) -> str:

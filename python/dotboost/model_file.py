@@ -5,16 +5,17 @@ docs/model-file.md describes the layout.
 
 import hashlib
 import json
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
 
 from dotboost.arrays import Array
 from dotboost.errors import DotboostError
-from dotboost.files import read_file, write_file
+from dotboost.files import PathLike, as_path, read_file, write_file
 
 FORMAT_VERSION = 1
 # Counts the changes to how pixels become features. A model keeps its results only under its own.
@@ -30,6 +31,24 @@ class Contents:
     kind: str
     settings: dict[str, Any]
     arrays: dict[str, Array]
+
+
+class Saveable(ABC):
+    """A model that can turn into plain data and back, and so be saved and pickled."""
+
+    @abstractmethod
+    def to_contents(self) -> Contents: ...
+
+    @classmethod
+    @abstractmethod
+    def from_contents(cls, contents: Contents) -> Self: ...
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to a file, all at once. `dotboost.load` opens it."""
+        write(as_path(path, "the model's file"), self.to_contents())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_contents, (self.to_contents(),)
 
 
 def _checksum(header: dict[str, Any], arrays: dict[str, Array]) -> str:

@@ -13,7 +13,7 @@ from dotboost.data.generated import robots
 from dotboost.data.images import write_image
 from dotboost.detector.model import Detector
 from dotboost.detector.recipe import Recipe
-from dotboost.evaluation.summary import evaluate
+from dotboost.evaluation.running import evaluate
 
 _PICTURE = Path("dotboost-demo.png")
 _FRAMES = 20

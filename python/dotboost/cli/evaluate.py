@@ -8,7 +8,7 @@ import click
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
 from dotboost.data.dataset import Dataset
-from dotboost.evaluation import summary
+from dotboost.evaluation import running
 from dotboost.loading import load
 
 _SHARES = {"AP50": "ap50", "AP75": "ap75", "AP": "ap", "precision": "precision", "recall": "recall"}
@@ -30,7 +30,7 @@ def evaluate(
     """Score MODEL on the labelled images in DATA, which it should not have been trained on."""
     detector, labelled = load(model), Dataset.load(data, images, classes or None, split)
     with progress_bars() as progress:
-        figures = summary.evaluate(detector, labelled, progress).figures()
+        figures = running.evaluate(detector, labelled, progress).figures()
     if as_json:
         click.echo(json.dumps(figures, indent=2))
         return

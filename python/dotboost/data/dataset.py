@@ -157,6 +157,11 @@ def check_dataset(data: object) -> None:
         raise DotboostError(f"data must be a Dataset, got {type(data).__name__}: see Dataset.load")
 
 
+def no_usable_box(data: Dataset) -> DotboostError:
+    classes = listed(data.class_names, 100)
+    return DotboostError(f"no usable box in {len(data)} images; the classes present are: {classes}")
+
+
 def unlabelled(images: PathLike | Iterable[Image], name: str) -> list[Sample]:
     """Samples with no objects, from a folder, one image, or several."""
     if isinstance(images, str | os.PathLike):

@@ -7,8 +7,8 @@ from typing import Any, Protocol, TypeAlias
 import cv2
 import numpy as np
 
-from dotboost.arrays import Array, Bytes
-from dotboost.errors import DotboostError
+from dotboost.arrays import Array, Bytes, Flags
+from dotboost.errors import DotboostError, check_pair
 from dotboost.files import PathLike, read_file, write_file
 
 SUFFIXES = frozenset(
@@ -44,6 +44,18 @@ def as_pixels(image: Image, value_range: ValueRange | None = None) -> Bytes:
     raise DotboostError(f"an image must be a NumPy array, a PIL image or a path, got {kind}")
 
 
+def opaque_part(image: Image) -> Flags | None:
+    """Where an image's alpha channel is at least half on, if any of it is not."""
+    if isinstance(image, str | os.PathLike):
+        array = decode(Path(image), cv2.IMREAD_UNCHANGED)
+    else:
+        array = image if isinstance(image, np.ndarray) else np.asarray(image.convert("RGBA"))
+    if array.shape[2:] != (4,):
+        return None
+    opaque = array[..., 3] > array[..., 3].max() / 2
+    return opaque if opaque.any() and not opaque.all() else None
+
+
 def with_channels(pixels: Bytes, channels: int) -> Bytes:
     """The pixels as grey (1) or BGR (3)."""
     if (pixels.ndim == 3) == (channels == 3):
@@ -57,21 +69,18 @@ def with_channels(pixels: Bytes, channels: int) -> Bytes:
 def check_value_range(value_range: Any) -> ValueRange | None:
     if value_range is None:
         return None
-    try:
-        low, high = map(float, value_range)
-    except (TypeError, ValueError):
-        low = high = np.nan
-    if not -np.inf < low < high < np.inf:
-        raise DotboostError(f"value_range must be (low, high), got {value_range!r}")
+    low, high = check_pair("value_range", value_range, -1e300, 1e300)
+    if low == high:
+        raise DotboostError(f"value_range must not be empty, got {value_range!r}")
     return low, high
 
 
-def decode(path: Path) -> Array:
-    """A file's pixels at their own depth, upright."""
+def decode(path: Path, flags: int = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) -> Array:
+    """A file's pixels. By default they are upright, at their own depth, and without alpha."""
     # Unlike `imread`, `imdecode` refuses a truncated JPEG.
     content = np.frombuffer(read_file(path), np.uint8)
     try:
-        pixels = cv2.imdecode(content, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        pixels = cv2.imdecode(content, flags)
     except cv2.error:
         pixels = None
     if pixels is None:

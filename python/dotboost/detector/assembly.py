@@ -7,7 +7,7 @@ import numpy as np
 
 from dotboost import _core
 from dotboost.arrays import Array
-from dotboost.detector.cascade import Cascade
+from dotboost.cascade import Cascade
 from dotboost.detector.network import Network
 from dotboost.detector.recipe import Recipe
 
@@ -21,8 +21,9 @@ class Stage(NamedTuple):
     network: int
     # The share of the previous score that is added to the network's.
     carry: float
-    # Candidates that score less are dropped.
+    # Candidates that score less are dropped, except for this many of the best.
     floor: float
+    spared: int
     overlap: Overlap
 
 
@@ -46,7 +47,7 @@ class Assembly:
             self.recipe.search(),
             list(zip(cascades, self.cascade_classes, strict=True)),
             self.overlap,
-            [(networks[s.network], s.carry, s.floor, s.overlap) for s in self.stages],
+            [(networks[s.network], *s[1:]) for s in self.stages],
             self.classes,
             self.calibration,
         )

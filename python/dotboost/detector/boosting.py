@@ -4,11 +4,11 @@ import numpy as np
 
 from dotboost import _core
 from dotboost.arrays import Bytes
-from dotboost.detector.cascade import NO_FLOOR, Cascade, votes
+from dotboost.cascade import NO_FLOOR, Cascade, votes
 from dotboost.detector.pool import Pool, contrast_pool
 from dotboost.detector.recipe import Recipe
 
-_SHRINKAGE = 0.3
+_SHRINKAGE = 0.5
 # What a template costs a scan, in cell tests, beyond its own cells.
 _OVERHEAD = 8
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from dotboost import boxes
 from dotboost.arrays import Array, Bytes
+from dotboost.cascade import Cascade, Window
 from dotboost.detector.boosting import boost
-from dotboost.detector.cascade import Cascade
 from dotboost.detector.copies import Copies
 from dotboost.detector.exemplars import negative_pool, positive_pool
 from dotboost.detector.material import Material, Scene
@@ -17,7 +17,6 @@ from dotboost.detector.places import Places
 from dotboost.detector.pool import Pool
 from dotboost.detector.pruning import prune
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.windows import Window
 
 _POSITIVES = 4000
 _RANDOM_NEGATIVES = 8400
@@ -28,10 +27,13 @@ _MINED_WINDOWS = 4e7
 # A large image may pass on one more false candidate for this many windows.
 _WINDOWS_PER_CANDIDATE = 8000
 _JITTER_CELLS = 0.6
-_SPARED = 0.02
+_SPARED = 0.03
 # Windows of twice the size pass this many times as often.
 _FAVOUR = 2.5
-_MIX = 0.0
+# The candidates that pass may be this many times over or under the budget.
+_BUDGET_RANGE = 2.5
+# The last floor aims to let in all but this share of the copies.
+_WEAKEST = 0.02
 
 
 def count_windows(area: float, min_size: float, window: Window, recipe: Recipe) -> float:
@@ -144,10 +146,13 @@ class CascadeLearner:
         genuine = np.array([scene.genuine for scene in scenes])
         false = Truth.of(places, scenes).background(self.only_class) & genuine[places.picture]
         ranked = np.append(np.sort(scores[false])[::-1], loose.floors[-1])
-        last = float(ranked[min(int(budget * genuine.sum()), len(ranked) - 1)])
+        counts = budget * genuine.sum() * np.array([_BUDGET_RANGE, 1 / _BUDGET_RANGE])
+        lowest, highest = ranked[np.minimum(counts.astype(int), len(ranked) - 1)]
         traces = loose.traces(bags).reshape(len(loose.floors), -1, 8)
-        if not self._recipe.verify:
-            last = min(last, 0)
+        last = min(float(lowest), 0.0)
+        if self._recipe.verify:
+            # Hard objects get more candidates, and easy ones fewer.
+            last = float(np.clip(np.quantile(traces[-1].max(axis=1), _WEAKEST), lowest, highest))
         if not self._recipe.cascade:
             floors = prune(traces[:, :0], last)
         elif not self._recipe.copies:
@@ -158,8 +163,5 @@ class CascadeLearner:
             rows = np.flatnonzero(false & (scores >= last))[:5000]
             passed = loose.traces(samples[rows])
             passed += scores[rows] - passed[-1]
-            weakest = prune(traces, last, 0.005)
-            weakest[-1] = np.quantile(traces[-1].max(axis=1), 0.005)
-            usual = prune(passed[..., None], last, _SPARED) if len(rows) else loose.floors
-            floors = usual + _MIX * np.maximum(0, weakest - usual)
+            floors = prune(passed[..., None], last, _SPARED) if len(rows) else loose.floors
         return loose.with_floors(floors), places

@@ -60,7 +60,7 @@ def calibrate(
     outcome, scores = np.concatenate(outcomes), np.concatenate([scores for _, scores, _ in found])
     scored = outcome != IGNORED
     # A network's score is log odds already. A cascade's is on a scale that only the data shows.
-    prior = (0.8, -0.8, 4.0) if assembly.stages else (0.3, 0.0, 0.02)
+    prior = (0.6, -1.0, 4.0) if assembly.stages else (0.3, 0.0, 0.02)
     slope, intercept = _fit_logistic(scores[scored], outcome[scored] != FALSE_ALARM, *prior)
 
     detections = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -13,14 +13,16 @@ from dotboost.data.clutter import clutter
 from dotboost.data.images import with_channels
 from dotboost.detector.material import UNSURE, Example, Material, Scene, whole_image
 from dotboost.detector.places import Places
-from dotboost.detector.silhouettes import cut_out
-from dotboost.detector.symmetry import MIRROR, Symmetry
+from dotboost.detector.symmetry import Symmetry
+from dotboost.silhouettes import cut_out
 from dotboost.threads import parallel_map
+from dotboost.warping import warped
 
-_FEWEST_COPIES, _MOST_COPIES = 600, 3000
+_FEWEST_COPIES, _MOST_COPIES = 1500, 3000
+# These three are multiplied by up to 1.7 for a class with few examples.
 _TILT_DEGREES = 4.0
 _STRETCH = 0.06
-_PASTED = 0.25
+_PASTED = 0.28
 _CUT_BY_BORDER = 0.12
 # Beyond this many degrees, a turned box needs the object's true shape.
 _SLIGHT_ROTATION = 15
@@ -56,9 +58,7 @@ def plain_copies(examples: Sequence[Example], symmetries: dict[int, Symmetry]) -
     for index, mirrored in jobs:
         image, box = examples[index].image, examples[index].box
         if mirrored:
-            box = box[[2, 1, 0, 3]] * np.tile(MIRROR.diagonal(), 2) + np.tile(
-                [image.shape[1], 0], 2
-            )
+            box = boxes.mirrored(box, image.shape[1])
             image = np.ascontiguousarray(image[:, ::-1])
         made.append((_core.Scene(image), box, mirrored))
     return _gather(examples, np.array([index for index, _ in jobs]), made)
@@ -76,14 +76,17 @@ def varied_copies(
     class_id = np.array([example.label.class_id for example in examples])
     total = np.clip(per_example * len(examples), _FEWEST_COPIES, _MOST_COPIES)
     # Rare classes get more than their share, but not as much as the common ones.
-    weights = np.bincount(class_id)[class_id] ** -0.5
+    per_class = np.bincount(class_id)
+    weights = per_class[class_id] ** -0.5
     counts = np.ceil(total * weights / weights.sum()).astype(int)
 
     def copy_one(job: tuple[Example, int, np.random.Generator]) -> list[_Made]:
         example, count, rng = job
         symmetry = symmetries[example.label.class_id]
         hull = _hull(example, symmetry.rotation > _SLIGHT_ROTATION)
-        return [_copy(example, hull, symmetry, object_pixels, scenes, rng) for _ in range(count)]
+        vigour = np.interp(np.log(per_class[example.label.class_id]), np.log([5, 80]), [1.7, 1])
+        variety = _Variety(symmetry, float(vigour), object_pixels, scenes)
+        return [_copy(example, hull, variety, rng) for _ in range(count)]
 
     jobs = zip(examples, counts, rng.spawn(len(examples)), strict=True)
     made = [copy for copies in parallel_map(copy_one, jobs) for copy in copies]
@@ -91,6 +94,15 @@ def varied_copies(
 
 
 _Made = tuple[_core.Scene, Floats, bool]
+
+
+class _Variety(NamedTuple):
+    """How the copies of one example vary."""
+
+    symmetry: Symmetry
+    vigour: float
+    object_pixels: float
+    scenes: Sequence[Scene]
 
 
 def _gather(examples: Sequence[Example], source: Indices, made: Sequence[_Made]) -> Copies:
@@ -124,17 +136,11 @@ def _silhouette_points(example: Example) -> Floats | None:
     return cv2.convexHull(points)[:, 0].astype(np.float32) if spans else None
 
 
-def _copy(
-    example: Example,
-    hull: Floats,
-    symmetry: Symmetry,
-    object_pixels: float,
-    scenes: Sequence[Scene],
-    rng: np.random.Generator,
-) -> _Made:
-    wide, tall, skew = rng.normal(0, _STRETCH, 3) * (1, 1, 0.7)
+def _copy(example: Example, hull: Floats, variety: _Variety, rng: np.random.Generator) -> _Made:
+    symmetry, vigour, object_pixels, scenes = variety
+    wide, tall, skew = rng.normal(0, vigour * _STRETCH, 3) * (1, 1, 0.7)
     zoom = min(1.1, object_pixels * rng.uniform(0.9, 1.5) / float(boxes.sizes(example.box)))
-    turn = symmetry.draw(rng, rng.normal(0, _TILT_DEGREES))
+    turn = symmetry.draw(rng, rng.normal(0, vigour * _TILT_DEGREES))
     linear = zoom * turn @ [[np.exp(wide), skew], [0, np.exp(tall)]]
     points = hull @ linear.T
     low, extent = points.min(axis=0), np.ptp(points, axis=0)
@@ -143,9 +149,9 @@ def _copy(
         before, after = _cut_by_border(np.array([before, after]), extent, rng)
     size = np.maximum(1, np.rint(before + extent + after)).astype(int)
     shift = before - low - linear @ boxes.centres(example.box)
-    image = _warped(example.image, linear, shift, size)
+    image = warped(example.image, linear, shift, size)
     box = boxes.clipped(np.concatenate([before, before + extent]), size)
-    if rng.random() < (0.85 if example.tight else _PASTED):
+    if rng.random() < (0.85 if example.tight else vigour * _PASTED):
         image = _pasted(image, box, scenes[int(rng.integers(len(scenes)))], rng)
     return _core.Scene(image), box, bool(np.linalg.det(turn) < 0)
 
@@ -157,13 +163,6 @@ def _cut_by_border(margins: Floats, extent: Floats, rng: np.random.Generator) ->
         margins[side, axis] = -rng.uniform(0, 0.25) * extent[axis]
         return margins
     return np.where(rng.random((2, 2)) < 0.75, rng.uniform(-0.03, 0.06, (2, 2)) * extent, margins)
-
-
-def _warped(image: Bytes, linear: Floats, shift: Floats, size: Indices) -> Bytes:
-    """The image under `linear @ point + shift`, where points count pixel edges."""
-    matrix = np.column_stack([linear, shift + 0.5 * linear.sum(axis=1) - 0.5])
-    warped: Array = cv2.warpAffine(image, matrix, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
-    return warped
 
 
 def _pasted(image: Bytes, box: Floats, scene: Scene, rng: np.random.Generator) -> Bytes:
@@ -214,6 +213,6 @@ def _distorted(scene: Scene, symmetry: Symmetry, rng: np.random.Generator) -> Sc
         extent = np.sqrt(boxes.sides(xyxy) ** 2 @ linear.T**2)
         return boxes.around(boxes.centres(xyxy) @ linear.T + shift, extent)
 
-    pixels = _core.Scene(_warped(whole_image(scene), linear, shift, size))
+    pixels = _core.Scene(warped(whole_image(scene), linear, shift, size))
     xyxy = boxes.clipped(moved(scene.xyxy), size)
     return Scene(pixels, xyxy, np.full(len(xyxy), UNSURE), moved(scene.ignore), scene.photo)

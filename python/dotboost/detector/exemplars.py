@@ -6,6 +6,7 @@ import numpy as np
 
 from dotboost import _core, boxes, masks
 from dotboost.arrays import Array, Bytes, Flags, Floats
+from dotboost.cascade import Window
 from dotboost.data.outlines import fill
 from dotboost.detector.copies import Copies
 from dotboost.detector.material import Example
@@ -13,7 +14,6 @@ from dotboost.detector.places import Places
 from dotboost.detector.pool import Pool, directions_per_cell, strongest_cells
 from dotboost.detector.recipe import Recipe
 from dotboost.detector.views import cluster_views, count_views
-from dotboost.detector.windows import Window
 from dotboost.errors import DotboostError
 from dotboost.threads import parallel_map
 

@@ -12,10 +12,9 @@ import numpy as np
 from dotboost import _core, boxes
 from dotboost.arrays import Bytes, Floats, Indices
 from dotboost.data.clutter import clutter
-from dotboost.data.dataset import Dataset, warn_of_repairs
+from dotboost.data.dataset import Dataset, no_usable_box, warn_of_repairs
 from dotboost.data.images import ValueRange, with_channels
 from dotboost.data.sample import Label, Sample
-from dotboost.errors import DotboostError, listed
 from dotboost.progress import Progress, counted
 from dotboost.threads import parallel_map
 
@@ -122,7 +121,7 @@ def read_material(
             room -= scene.area * scene.pixels.channels * 4 / 3
     warn_of_repairs(sorted(repairs))
     if not examples:
-        raise _no_usable_box(data)
+        raise no_usable_box(data)
     colour = any(example.image.shape[2] == 3 for example in examples)
     scenes += _mosaics(crops, rng)
     if not colour:
@@ -132,15 +131,10 @@ def read_material(
     return Material(examples, scenes, min_size / shrink, shrink, colour)
 
 
-def _no_usable_box(data: Dataset) -> DotboostError:
-    classes = listed(data.class_names, 100)
-    return DotboostError(f"no usable box in {len(data)} images; the classes present are: {classes}")
-
-
 def _smallest_size(samples: Sequence[Sample], data: Dataset) -> float:
     """A margin below the smallest box that is not a stray; wider when there are few to go by."""
     if not any(sample.objects for sample in samples):
-        raise _no_usable_box(data)
+        raise no_usable_box(data)
     sizes = np.concatenate([boxes.sizes(sample.xyxy) for sample in samples])
     class_id = np.concatenate([sample.class_id for sample in samples])
     smallest = np.inf

@@ -18,17 +18,26 @@ from dotboost.detector.bootstrapping import count_windows
 from dotboost.detector.calibration import Estimate
 from dotboost.detector.recipe import Recipe
 from dotboost.detector.transfer import METHODS, Gallery, Method, Transfer, plain_metadata
-from dotboost.errors import DotboostError, check_integer, check_number, listed
-from dotboost.files import PathLike, as_path
+from dotboost.errors import (
+    DotboostError,
+    check_choice,
+    check_instance,
+    check_integer,
+    check_number,
+    listed,
+)
+from dotboost.files import PathLike
 from dotboost.model_file import Contents
+from dotboost.prior.model import ContextPrior
 from dotboost.progress import Progress
 
 # A box may come out this much beyond a size limit, since it is only an estimate of the object.
 _SIZE_TOLERANCE = 1.1
+_PRIOR_WINDOWS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Detector:
+class Detector(model_file.Saveable):
     """Finds objects of a category. Make one with `Detector.train` or `dotboost.load`.
 
     It never changes, so any number of threads may share it.
@@ -75,8 +84,7 @@ class Detector:
             value_range: The values of black and white in images that are not 8-bit.
         """
         check_dataset(data)
-        if not isinstance(recipe, Recipe | None):
-            raise DotboostError(f"recipe must be a Recipe, got {type(recipe).__name__}")
+        check_instance("recipe", recipe, Recipe)
         for sample in data:
             plain_metadata(sample.metadata, sample.name)
         value_range = check_value_range(value_range)
@@ -107,6 +115,7 @@ class Detector:
         min_size: float | None = None,
         max_size: float | None = None,
         region: ArrayLike | None = None,
+        prior: ContextPrior | None = None,
         *,
         value_range: ValueRange | None = None,
     ) -> Detections:
@@ -117,6 +126,7 @@ class Detector:
             min_size: The smallest object, as the square root of its box's area. Larger is faster.
             max_size: The largest object. By default there is no limit.
             region: A box (x0, y0, x1, y1) to search, in place of the whole image.
+            prior: Search only the places and sizes that this prior finds likely.
             value_range: The values of black and white, if the image is not 8-bit.
         """
         pixels = as_pixels(image, check_value_range(value_range) or self.value_range)
@@ -125,13 +135,17 @@ class Detector:
         smallest = min(self.min_size, largest)
         if min_size is not None:
             smallest = check_number("min_size", min_size, 1, min(largest, 1e9))
+        likely = None
+        if prior is not None:
+            likely = check_instance("prior", prior, ContextPrior).propose(pixels, _PRIOR_WINDOWS)
         if region is not None:
-            x0, y0, x1, y1 = _pixel_box(region, pixels.shape[1], pixels.shape[0])
+            x0, y0, x1, y1 = boxes.pixel_region(region, pixels.shape[1], pixels.shape[0])
             pixels = np.ascontiguousarray(pixels[y0:y1, x0:x1])
+            likely = None if likely is None else likely - np.array([x0, y0] * 2, np.float32)
         if not self.colour:
             pixels = with_channels(pixels, 1)
         found = Detections(
-            *self._compiled.detect(pixels, (smallest, largest), least), self.class_names
+            *self._compiled.detect(pixels, (smallest, largest), least, likely), self.class_names
         )
         if region is not None:
             found.xyxy += (x0, y0, x0, y0)
@@ -152,8 +166,7 @@ class Detector:
         """
         if not isinstance(found, Detections):
             raise DotboostError(f"found must be what detect returned, got {type(found).__name__}")
-        if not isinstance(method, str) or method not in METHODS:
-            raise DotboostError(f"method must be one of {listed(METHODS)}, got {method!r}")
+        method = check_choice("method", method, METHODS)
         return self._gallery.transfer(as_pixels(image, self.value_range), found, method)
 
     def count_windows(self, width: int, height: int) -> int:
@@ -162,10 +175,6 @@ class Detector:
         return round(
             sum(count_windows(width * height, self.min_size, w, self.recipe) for w in windows)
         )
-
-    def save(self, path: PathLike) -> None:
-        """Write the model to a file, all at once. `dotboost.load` opens it."""
-        model_file.write(as_path(path, "the model's file"), self.to_contents())
 
     def to_contents(self) -> Contents:
         assembly, arrays = self._assembly.to_plain()
@@ -204,9 +213,6 @@ class Detector:
             Gallery(*gallery),
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_contents, (self.to_contents(),)
-
     def __repr__(self) -> str:
         accuracy = f", estimated AP50 {self.estimate.ap50:.0%}" if self.estimate else ""
         return (
@@ -216,13 +222,3 @@ class Detector:
 
 
 _GALLERY_ARRAYS = ("templates", "outlines", "entries")
-
-
-def _pixel_box(region: ArrayLike, width: int, height: int) -> list[int]:
-    """A region as whole pixels of an image."""
-    box = boxes.clipped(boxes.as_boxes(region, "region"), (width, height))
-    if len(box) != 1 or not (boxes.sides(box) > 0).all():
-        raise DotboostError(
-            f"region must be x0, y0, x1, y1 within {width} x {height}, got {region!r}"
-        )
-    return np.concatenate([np.floor(box[0, :2]), np.ceil(box[0, 2:])]).astype(int).tolist()

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from dotboost.arrays import Array, Bytes, Floats
-from dotboost.detector.windows import Window
+from dotboost.cascade import Window
 
 _SPOTS = 5
 # A template's cell holds up to this many of its strongest directions, for 25 pixels in the cell.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from dotboost import _core
-from dotboost.errors import DotboostError, check_integer, check_number, listed
+from dotboost.errors import DotboostError, check_choice, check_integer, check_number
 
 MASKS = ("none", "outline", "region", "bit")
 _WHOLE_NUMBERS = {
@@ -70,7 +70,7 @@ class Recipe:
     local_contrast: float = 0.6
     layers_per_octave: int = 1
     strides_per_layer: int = 3
-    window_cells: int = 200
+    window_cells: int = 150
     shapes: int = 4
 
     contrast_templates: bool = True
@@ -81,7 +81,7 @@ class Recipe:
     template_cells: int = 32
 
     votes: Literal["table", "threshold"] = "table"
-    rounds: tuple[int, ...] = (16, 32, 64)
+    rounds: tuple[int, ...] = (12, 24, 40)
     copies: int = 40
     cascade: bool = True
     candidates: int = 60
@@ -118,12 +118,12 @@ class Recipe:
         for name, (low, high) in _NUMBERS.items():
             settle(name, check_number(name, getattr(self, name), low, high))
         for name, choices in _CHOICES.items():
-            settle(name, _chosen(name, getattr(self, name), choices))
+            settle(name, check_choice(name, getattr(self, name), choices))
         for name in ("rounds", "masks"):
             if not isinstance(getattr(self, name), tuple | list) or not getattr(self, name):
                 raise DotboostError(f"{name} must be a tuple with at least one entry")
         settle("rounds", tuple(check_integer("each of rounds", n, 1, 2000) for n in self.rounds))
-        settle("masks", tuple(_chosen("each of masks", mask, MASKS) for mask in self.masks))
+        settle("masks", tuple(check_choice("each of masks", mask, MASKS) for mask in self.masks))
         if self.views != "auto":
             settle("views", check_integer("views", self.views, 1, 100))
         if not self.contrast_templates and not self.examples:
@@ -143,9 +143,3 @@ class Recipe:
     def size_step(self) -> float:
         """The ratio between one object size of the search and the next."""
         return 2 ** (1 / (self.layers_per_octave * self.strides_per_layer))
-
-
-def _chosen(name: str, value: object, choices: tuple[object, ...]) -> object:
-    if not isinstance(value, str | int) or value not in choices:
-        raise DotboostError(f"{name} must be one of {listed(map(repr, choices))}, got {value!r}")
-    return choices[choices.index(value)]

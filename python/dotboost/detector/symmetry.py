@@ -9,6 +9,7 @@ from dotboost import _core
 from dotboost.arrays import Floats
 from dotboost.detector.material import Example
 from dotboost.detector.recipe import Recipe
+from dotboost.warping import turning
 
 _MOST_COMPARED = 200
 # A change is harmless if no more than this share of the examples are stranger for it.
@@ -30,7 +31,7 @@ class Symmetry:
         """One of them at random, as a 2 x 2 matrix, turned by a further `tilt` degrees."""
         degrees = tilt + rng.uniform(-self.rotation, self.rotation)
         angle = np.radians(degrees + 90 * rng.integers(4) * self.quarter_turns)
-        turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+        turn = turning(angle)
         return turn @ MIRROR if self.mirror and rng.random() < 0.5 else turn
 
 
@@ -60,13 +61,15 @@ def estranged(examples: Sequence[Example], change: Floats) -> float:
     plain = _describe(examples, np.eye(2))
     neighbours = max(1, len(examples) // 8)
 
-    def strangeness(described: Floats) -> Floats:
+    def strangeness(described: Floats, itself: float) -> Floats:
         squares = (described**2).sum(axis=1)[:, None] + (plain**2).sum(axis=1)
         distances = squares - 2 * np.einsum("ik,jk->ij", described, plain)
-        np.fill_diagonal(distances, np.inf)
+        distances[np.diag_indices_from(distances)] += itself
         return np.sort(distances, axis=1)[:, :neighbours].mean(axis=1)
 
-    return float(np.mean(strangeness(_describe(examples, change)) > 1.03 * strangeness(plain)))
+    # A changed example may be its own nearest: then it is nearly symmetric.
+    changed = strangeness(_describe(examples, change), 0)
+    return float(np.mean(changed > 1.03 * strangeness(plain, np.inf)))
 
 
 def _describe(examples: Sequence[Example], change: Floats) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from dotboost import boxes
 from dotboost.arrays import Flags
+from dotboost.cascade import Window
 from dotboost.data.dataset import Dataset
 from dotboost.data.images import ValueRange
 from dotboost.data.sample import Sample
@@ -20,7 +21,7 @@ from dotboost.detector.mining import CANDIDATE_OVERLAP
 from dotboost.detector.places import Places
 from dotboost.detector.recipe import Recipe
 from dotboost.detector.symmetry import Symmetry, find_symmetries, shared
-from dotboost.detector.windows import REACH, Window, choose_aspects
+from dotboost.detector.windows import REACH, choose_aspects
 from dotboost.progress import Progress, counted
 
 # The verifier's share of training before the held-out photos are scored and join the rest.
@@ -153,11 +154,7 @@ class _Learner:
 
 def stages(overlap: Overlap) -> list[Stage]:
     """The glance, the close look, and a second close look at the boxes that it moved."""
-    return [
-        Stage(0, 0.0, -3.0, (0.65, 1.1)),
-        Stage(1, 0.2, -4.0, (0.7, 1.1)),
-        Stage(1, 0.4, -8.0, overlap),
-    ]
+    return [Stage(0, 0.3, -2.0, 8, (0.6, 1.1)), Stage(1, 0.55, -3.5, 5, (0.6, 1.1)), Stage(1, 0.55, -12.0, 5, overlap)]
 
 
 def _allowed_overlap(scenes: Sequence[Scene]) -> Overlap:

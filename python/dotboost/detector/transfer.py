@@ -15,9 +15,9 @@ from dotboost.detections import Detections
 from dotboost.detector.copies import plain_copies
 from dotboost.detector.material import Example
 from dotboost.detector.pool import strongest_cells
-from dotboost.detector.silhouettes import cut_out
 from dotboost.detector.symmetry import Symmetry
 from dotboost.errors import DotboostError
+from dotboost.silhouettes import cut_out
 
 Method = Literal["best", "rescored", "refined"]
 METHODS = ("best", "rescored", "refined")

@@ -35,9 +35,23 @@ class Course:
     move_weight: float
 
 
-GLANCE = Course(Design(49, 4, ((WHOLE, 1, 48),)), 1500, 3e-3, 0.1, (0.06, 0.16), (0.25, 0.5), 0.3)
+GLANCE = Course(
+    Design(cells=49, margin=4, hidden=((3, 2, 32), (WHOLE, 1, 48))),
+    steps=1500,
+    rate=4e-3,
+    decay=0.05,
+    jitter=(0.06, 0.16),
+    ramp=(0.25, 0.5),
+    move_weight=0.3,
+)
 LOOK = Course(
-    Design(121, 6, ((3, 2, 32), (WHOLE, 1, 64))), 3000, 3e-3, 0.1, (0.02, 0.14), (0.35, 0.7), 0.5
+    Design(cells=121, margin=6, hidden=((2, 1, 32), (2, 2, 32), (3, 1, 48), (WHOLE, 1, 64))),
+    steps=3000,
+    rate=4e-3,
+    decay=0.05,
+    jitter=(0.02, 0.14),
+    ramp=(0.35, 0.7),
+    move_weight=0.5,
 )
 # The shares of each step that go to copies, and to candidates on objects. The rest is background.
 _COPIES, _NEAR = 0.4, 0.1

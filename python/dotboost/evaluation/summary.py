@@ -2,37 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 
 from dotboost.arrays import Floats, Indices
 from dotboost.boxes import as_boxes
-from dotboost.data.dataset import Dataset, check_dataset, warn_of_repairs
-from dotboost.data.images import Image, ValueRange
 from dotboost.data.sample import EVERY_CLASS, Sample
 from dotboost.detections import Detections
-from dotboost.errors import DotboostError, listed
+from dotboost.errors import DotboostError
 from dotboost.evaluation.curves import Curve
 from dotboost.evaluation.matching import FALSE_ALARM, IGNORED, match
-from dotboost.progress import Progress, counted
-from dotboost.threads import parallel_map
 
 _OVERLAPS = np.linspace(0.5, 0.95, 10)
-
-
-@runtime_checkable
-class Model(Protocol):
-    """What `evaluate` needs of a model."""
-
-    @property
-    def class_names(self) -> list[str]: ...
-    @property
-    def threshold(self) -> float: ...
-    @property
-    def value_range(self) -> ValueRange | None: ...
-    def detect(self, image: Image, threshold: float | None = None) -> Detections: ...
-    def count_windows(self, width: int, height: int) -> int: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,35 +63,6 @@ class Evaluation:
             f"<Evaluation: AP50 {self.ap50:.1%}, AP75 {self.ap75:.1%}; precision {precision:.1%} "
             f"and recall {recall:.1%} at threshold {self.threshold:.2f}>"
         )
-
-
-def evaluate(model: Model, data: Dataset, progress: Progress | None = None) -> Evaluation:
-    """Score a model on labelled images that it was not trained on.
-
-    Classes are paired by name, and the data's other classes are left out. If the model and the data
-    have one class each, the two are paired whatever their names.
-    """
-    if not isinstance(model, Model):
-        raise DotboostError(f"cannot evaluate a {type(model).__name__}: see dotboost.load")
-    check_dataset(data)
-    names = model.class_names
-    theirs = names if len(names) == len(data.class_names) == 1 else data.class_names
-    if theirs and not set(names) & set(theirs):
-        raise DotboostError(f"the model finds {listed(names)}, but the data has {listed(theirs)}")
-    ids = np.array([theirs.index(name) if name in theirs else len(theirs) for name in names])
-
-    def run(sample: Sample) -> tuple[Sample, int, Detections, int]:
-        pixels = sample.image(model.value_range)
-        height, width = pixels.shape[:2]
-        found = model.detect(pixels, threshold=0)
-        found = replace(found, class_id=ids[found.class_id])
-        return *sample.repaired((width, height)), found, model.count_windows(width, height)
-
-    runs = list(counted(parallel_map(run, data), len(data), "Evaluating", progress))
-    warn_of_repairs((sample.name, faults) for sample, faults, _, _ in runs)
-    scored = {index: name for index, name in enumerate(theirs) if name in names}
-    samples, _, found, windows = zip(*runs, strict=True) if runs else ((), (), (), ())
-    return score(samples, found, scored if runs else {}, model.threshold, sum(windows))
 
 
 def score(

@@ -1,22 +1,23 @@
 //! A detector, assembled from its arrays.
 
-use dotboost_core::boxes::Overlap;
+use dotboost_core::boxes::{self, Overlap};
 use dotboost_core::cascade::{self, Favour, Step, TABLE, Vote};
 use dotboost_core::detector::{self, Detection, Stage};
 use dotboost_core::ensure;
+use dotboost_core::search::Scope;
 use dotboost_core::template::Template;
 use dotboost_core::window::Window;
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3, PyReadonlyArrayDyn, prelude::*};
 use pyo3::prelude::*;
 
-use crate::convert::{Array, Result, array, level, pixels, values};
+use crate::convert::{Array, Result, array, level, pixels, rects, values};
 use crate::scene::Scene;
 use crate::templates::Search;
 use crate::verifier::Network;
 
 #[pyclass(frozen, from_py_object, module = "dotboost._core")]
 #[derive(Clone)]
-pub struct Cascade(cascade::Cascade);
+pub struct Cascade(pub cascade::Cascade);
 
 #[pymethods]
 impl Cascade {
@@ -67,13 +68,13 @@ fn found<'py>(py: Python<'py>, found: &[Detection], rank: fn(&Detection) -> f32)
 
 #[pymethods]
 impl Detector {
-    /// A cascade comes with its class. A stage is a network, its carry, its floor and its overlap.
+    /// A cascade comes with its class. A stage is a network, its carry, its floor, the number spared and its overlap.
     #[new]
     fn new(
         search: &Search,
         cascades: Vec<(Cascade, usize)>,
         overlap: [f32; 2],
-        stages: Vec<(Network, f32, f32, [f32; 2])>,
+        stages: Vec<(Network, f32, f32, usize, [f32; 2])>,
         classes: usize,
         calibration: [f32; 2],
     ) -> Result<Self> {
@@ -82,9 +83,10 @@ impl Detector {
             && stages.iter().all(|stage| stage.0.classes == classes);
         ensure!(known, "a cascade or a network disagrees with the {classes} classes");
         let shares = |[iou, cover]: [f32; 2]| Overlap { iou, cover };
-        let stages = stages.into_iter().map(|(Network { network, .. }, carry, floor, overlap)| {
-            Stage { network, carry, floor, overlap: shares(overlap) }
-        });
+        let stages =
+            stages.into_iter().map(|(Network { network, .. }, carry, floor, spared, overlap)| {
+                Stage { network, carry, floor, spared, overlap: shares(overlap) }
+            });
         let (cascades, cascade_classes) =
             cascades.into_iter().map(|(c, class)| (c.0, class)).unzip();
         Ok(Self(detector::Detector {
@@ -105,16 +107,21 @@ impl Detector {
         image: PyReadonlyArrayDyn<u8>,
         sizes: [f32; 2],
         threshold: f32,
+        likely: Option<PyReadonlyArray2<f32>>,
     ) -> Result<Found<'py>> {
         let pixels = pixels(&image)?;
-        let mut all = py.detach(|| self.0.detect(level(), pixels, sizes))?;
+        let likely = likely.as_ref().map(rects).transpose()?;
+        let scope = Scope { sizes, likely: likely.as_deref() };
+        let mut all = py.detach(|| self.0.detect(level(), pixels, scope))?;
         all.retain(|found| found.confidence >= threshold);
         Ok(found(py, &all, |found| found.confidence))
     }
 
     /// Boxes, uncalibrated scores and classes.
     fn detect_in<'py>(&self, py: Python<'py>, scene: &Scene, sizes: [f32; 2]) -> Found<'py> {
-        found(py, &py.detach(|| self.0.detect_in(level(), &scene.0, sizes)), |found| found.score)
+        found(py, &py.detach(|| self.0.detect_in(level(), &scene.0, sizes.into())), |found| {
+            found.score
+        })
     }
 
     /// The best `limit` windows of a detector with one cascade: boxes, scores and samples.
@@ -128,7 +135,7 @@ impl Detector {
         let cascades = &self.0.cascades;
         ensure!(cascades.len() == 1, "expected one cascade, got {}", cascades.len());
         let hits = py.detach(|| {
-            self.0.propose(level(), &scene.0, sizes, limit, |hit, layers| {
+            self.0.propose(level(), &scene.0, sizes.into(), limit, |hit, layers| {
                 (*hit, layers.sample(cascades, hit))
             })
         });
@@ -143,4 +150,18 @@ impl Detector {
             ),
         ))
     }
+}
+
+/// The positions of the boxes, given best first, that no better one overlaps too much.
+#[pyfunction]
+pub fn suppress<'py>(
+    xyxy: PyReadonlyArray2<'py, f32>,
+    overlap: [f32; 2],
+) -> Result<Array<'py, i64>> {
+    let owners =
+        boxes::suppress(level(), &rects(&xyxy)?, Overlap { iou: overlap[0], cover: overlap[1] });
+    let kept: Vec<i64> =
+        (0..).zip(owners).filter(|(at, owner)| *at == *owner as i64).map(|(at, _)| at).collect();
+    let count = kept.len();
+    Ok(array(xyxy.py(), kept, &[count]))
 }

@@ -2,6 +2,8 @@
 
 mod convert;
 mod detector;
+mod matcher;
+mod prior;
 mod scene;
 mod templates;
 mod verifier;
@@ -16,7 +18,9 @@ mod _core {
     #[pymodule_export]
     use crate::{
         convert::DotboostError,
-        detector::{Cascade, Detector},
+        detector::{Cascade, Detector, suppress},
+        matcher::{Shape, find_matches, probe_edges},
+        prior::{Channels, Prior, grow_tree},
         scene::Scene,
         templates::{Samples, Search, best_votes},
         verifier::{Descent, Descriptor, Network},

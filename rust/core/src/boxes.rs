@@ -14,6 +14,10 @@ impl Rect {
         Self([x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0])
     }
 
+    pub fn of_image([width, height]: [usize; 2]) -> Self {
+        Self([0.0, 0.0, width as f32, height as f32])
+    }
+
     pub fn sides(&self) -> [f32; 2] {
         [self.0[2] - self.0[0], self.0[3] - self.0[1]]
     }

@@ -19,8 +19,10 @@ use crate::simd::{Level, inlined, load, load_wide, store};
 const DIRECTIONS: usize = 12;
 /// The directions; brightness and two colour differences; and edge strength.
 pub const CHANNELS: usize = DIRECTIONS + 4;
+/// The most cells in a grid. Each takes about 300 bytes to describe.
+const MAX_CELLS: usize = 8_000_000;
 /// Pixels from one cell to the next.
-const PITCH: usize = 4;
+pub const PITCH: usize = 4;
 /// A pooled colour is this many times the pixels' own, and a pooled gradient four times more.
 const GAIN: f32 = 512.0;
 /// Gradients of about this many grey levels are noise, and are not normalised up.
@@ -48,10 +50,14 @@ pub struct Scratch {
 
 impl Descriptor {
     pub fn new(columns: usize, rows: usize, margin: f32) -> Result<Self> {
-        let fits = |cells: usize| cells <= 256 && 2.0 * margin < (PITCH * cells) as f32;
+        let fits = |cells: usize| cells <= 1 << 16 && 2.0 * margin < (PITCH * cells) as f32;
         ensure!(
             margin >= 0.0 && fits(columns) && fits(rows),
             "impossible grid: {columns} x {rows}"
+        );
+        ensure!(
+            columns * rows <= MAX_CELLS,
+            "a grid of {columns} x {rows} cells is over the limit of {MAX_CELLS}"
         );
         let mut this = Self { columns, rows, margin, is_cell: vec![], per_neighbour: vec![] };
         let near = |at: usize, cells: usize| (cells.min(at + 2) - at.saturating_sub(1)) as f32;

@@ -7,7 +7,7 @@ use crate::cascade::Cascade;
 use crate::error::Result;
 use crate::network::Network;
 use crate::pyramid::{Pixels, Pyramid};
-use crate::search::{Hit, Layers, Search};
+use crate::search::{Hit, Layers, Scope, Search};
 use crate::simd::Level;
 use crate::verifier::{self, Candidate, softmax};
 use crate::{ensure, threads, with_scratch};
@@ -26,6 +26,8 @@ pub struct Stage {
     pub carry: f32,
     /// Candidates that score less are dropped.
     pub floor: f32,
+    /// But the best few always stay, so that an unfamiliar object still gets a closer look.
+    pub spared: usize,
     pub overlap: Overlap,
 }
 
@@ -60,32 +62,32 @@ impl Detector {
     }
 
     /// The objects in an image, best first.
-    pub fn detect(&self, level: Level, pixels: Pixels, sizes: [f32; 2]) -> Result<Vec<Detection>> {
+    pub fn detect(&self, level: Level, pixels: Pixels, scope: Scope) -> Result<Vec<Detection>> {
         let area = pixels.size().iter().product::<usize>() as f32;
-        let scanned = area / self.search.finest_step(&self.cascades, sizes[0]).powi(2);
+        let scanned = area / self.search.finest_step(&self.cascades, scope.sizes[0]).powi(2);
         ensure!(
-            sizes[0] > 0.0 && scanned <= MAX_SCANNED,
+            scope.sizes[0] > 0.0 && scanned <= MAX_SCANNED,
             "min_size={} would enlarge the image to {:.0} megapixels, and the limit is {:.0}",
-            sizes[0],
+            scope.sizes[0],
             scanned / 1e6,
             MAX_SCANNED / 1e6
         );
         Ok(threads::run(scanned.max(area / 8.0) > PARALLEL_PIXELS, || {
             with_scratch!(Pyramid, |pyramid| {
-                pyramid.rebuild(level, pixels, self.finest_step(sizes[0]));
-                self.detect_in(level, pyramid, sizes)
+                pyramid.rebuild(level, pixels, self.finest_step(scope.sizes[0]));
+                self.detect_in(level, pyramid, scope)
             })
         }))
     }
 
-    pub fn detect_in(&self, level: Level, pyramid: &Pyramid, sizes: [f32; 2]) -> Vec<Detection> {
+    pub fn detect_in(&self, level: Level, pyramid: &Pyramid, scope: Scope) -> Vec<Detection> {
         let mut found = if self.stages.is_empty() {
-            self.propose(level, pyramid, sizes, usize::MAX, |hit, layers| {
+            self.propose(level, pyramid, scope, usize::MAX, |hit, layers| {
                 let rect = self.reshaped(hit, layers).clipped(pyramid.size);
                 self.detection(rect, hit.log_odds(), (self.cascade_classes[hit.cascade], 1.0))
             })
         } else {
-            let mut candidates = self.propose(level, pyramid, sizes, usize::MAX, |hit, _| {
+            let mut candidates = self.propose(level, pyramid, scope, usize::MAX, |hit, _| {
                 Candidate { rect: hit.rect, score: hit.log_odds(), classes: vec![] }
             });
             for stage in &self.stages {
@@ -121,12 +123,12 @@ impl Detector {
         &self,
         level: Level,
         pyramid: &Pyramid,
-        sizes: [f32; 2],
+        scope: Scope,
         limit: usize,
         report: impl Fn(&Hit, &Layers) -> R,
     ) -> Vec<R> {
         with_scratch!(Layers, |layers| {
-            let mut hits = self.search.run(level, &self.cascades, pyramid, sizes, layers);
+            let mut hits = self.search.run(level, &self.cascades, pyramid, scope, layers);
             hits.sort_by_key(|hit| std::cmp::Reverse(hit.score));
             let rects: Vec<Rect> = hits.iter().map(|hit| hit.rect).collect();
             let owners = boxes::suppress(level, &rects, self.overlap);
@@ -151,9 +153,11 @@ impl Detector {
             }
             after.rect = after.rect.clipped(pyramid.size);
         }
-        after.retain(|after| after.score >= stage.floor && after.rect.area() >= 1.0);
+        after.retain(|after| after.rect.area() >= 1.0);
         after.sort_by(|a, b| b.score.total_cmp(&a.score));
-        merge(level, after, stage.overlap)
+        let mut merged = merge(level, after, stage.overlap);
+        merged.truncate(merged.partition_point(|one| one.score >= stage.floor).max(stage.spared));
+        merged
     }
 }
 

@@ -55,6 +55,7 @@ impl Network {
     /// A network whose parameters are all zero.
     pub fn new(descriptor: Descriptor, shapes: &[Shape]) -> Result<Self> {
         ensure!((1..=8).contains(&shapes.len()), "a network must have 1 to 8 layers");
+        ensure!(descriptor.length() <= MAX_VALUES, "a network's input is too large");
         let (mut grid, mut channels) = ([descriptor.columns, descriptor.rows], CHANNELS);
         // Distances in the input between columns, rows, channels and samples.
         let mut steps = [1, descriptor.stride(), descriptor.plane(), descriptor.length()];

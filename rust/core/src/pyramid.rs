@@ -8,16 +8,18 @@ use crate::raster::{LANES, Raster};
 use crate::simd::{Level, inlined, load, store};
 use crate::{ensure, threads, with_scratch};
 
+/// The largest image. Every byte of one in colour can be named in 31 bits.
+pub const MAX_PIXELS: usize = 500_000_000;
 /// Rows that one task makes.
 const STRIP: usize = 64;
 
 /// A caller's image: rows of grey or BGR bytes with no gaps.
 #[derive(Clone, Copy)]
 pub struct Pixels<'a> {
-    bytes: &'a [u8],
+    pub(crate) bytes: &'a [u8],
     width: usize,
     height: usize,
-    channels: usize,
+    pub(crate) channels: usize,
 }
 
 impl<'a> Pixels<'a> {
@@ -25,6 +27,10 @@ impl<'a> Pixels<'a> {
         ensure!(matches!(channels, 1 | 3), "expected 1 or 3 channels, got {channels}");
         ensure!(width > 0 && height > 0, "the image is empty: {width} x {height}");
         let expected = width * height * channels;
+        ensure!(
+            width * height <= MAX_PIXELS,
+            "{width} x {height} is over the limit of {MAX_PIXELS} pixels"
+        );
         ensure!(bytes.len() == expected, "expected {expected} bytes, got {}", bytes.len());
         Ok(Self { bytes, width, height, channels })
     }

@@ -3,18 +3,20 @@
 //! The image is resized to a series of *layers*, and each is coded once. A layer then serves
 //! several sizes, by being read with cells a little closer together or further apart.
 
+use std::ops::Range;
+
 use fearless_simd::{dispatch, prelude::*, u8x16, u8x32};
 use fearless_simd_macros::simd;
 
 use crate::boxes::Rect;
-use crate::cascade::{Cascade, UNIT};
+use crate::cascade::{Cascade, Survivor, UNIT};
 use crate::error::Result;
 use crate::orientation::{self, Coder};
 use crate::pyramid::Pyramid;
 use crate::raster::Raster;
 use crate::resample::Lattice;
 use crate::simd::{Level, load, store};
-use crate::window::cell_start;
+use crate::window::{Window, cell_start};
 use crate::{ensure, threads, with_scratch};
 
 /// How far a box may reach past the image's edge, as a share of its side.
@@ -28,6 +30,33 @@ pub struct Search {
     layers_per_octave: usize,
     /// The distances between cells at which a layer is read, in its pixels.
     pub strides: Vec<f32>,
+}
+
+/// One resizing of the image.
+#[derive(Clone, Copy, Debug)]
+pub struct Layer {
+    pub index: usize,
+    /// The size of its pixels in the image's own.
+    pub step: f32,
+    /// How many of the search's strides it is read at.
+    pub strides: usize,
+    /// The part of the image that it covers.
+    pub bounds: Rect,
+}
+
+/// What to search.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    /// From the first size to the first at or above the second.
+    pub sizes: [f32; 2],
+    /// A prior's windows. Each size is then searched only where most of them lie.
+    pub likely: Option<&'a [Rect]>,
+}
+
+impl From<[f32; 2]> for Scope<'_> {
+    fn from(sizes: [f32; 2]) -> Self {
+        Self { sizes, likely: None }
+    }
 }
 
 /// A window that a cascade accepted.
@@ -78,107 +107,123 @@ impl Search {
         min_size / cells.fold(1.0, f32::max).sqrt() / self.strides[0]
     }
 
-    /// The hits of every cascade, from size `sizes[0]` to the first at or above `sizes[1]`.
+    /// The hits of every cascade.
     pub fn run(
         &self,
         level: Level,
         cascades: &[Cascade],
         pyramid: &Pyramid,
-        sizes: [f32; 2],
+        Scope { sizes, likely }: Scope,
         layers: &mut Layers,
     ) -> Vec<Hit> {
-        let reach = [0, 1].map(|axis| {
-            let windows = cascades.iter().map(|cascade| cascade.window);
-            let cells =
-                windows.map(|window| window.margin as f32 + OVERHANG * window.inner()[axis]);
-            (cells.fold(0.0, f32::max) * self.strides[self.strides.len() - 1]).ceil()
-        });
         let finest = self.finest_step(cascades, sizes[0]);
         let one_size = (1.0 / (self.layers_per_octave * self.strides.len()) as f32).exp2();
         let widest_cell = 0.999 * one_size * finest * self.strides[0] * sizes[1] / sizes[0];
+        let cascades: Vec<&Cascade> = cascades.iter().collect();
+        let fits = |cell: f32| {
+            let room = pyramid.size.map(|side| side as f32 * (1.0 + 2.0 * OVERHANG) / cell);
+            let mut boxes = cascades.iter().map(|cascade| cascade.window.inner());
+            cell < widest_cell && boxes.any(|[width, height]| width <= room[0] && height <= room[1])
+        };
         let mut hits = Vec::new();
-        for layer in 0.. {
-            let step = finest * (layer as f32 / self.layers_per_octave as f32).exp2();
-            let fits = |stride: &f32| {
-                let holds = |cascade: &Cascade| {
-                    let needed = cascade.window.inner().map(|side| side * stride * step);
-                    (0..2).all(|axis| {
-                        needed[axis] <= pyramid.size[axis] as f32 * (1.0 + 2.0 * OVERHANG)
-                    })
-                };
-                stride * step < widest_cell && cascades.iter().any(holds)
-            };
-            let strides: Vec<f32> = self.strides.iter().copied().take_while(fits).collect();
-            if strides.is_empty() {
+        for index in 0.. {
+            let step = finest * (index as f32 / self.layers_per_octave as f32).exp2();
+            let strides = self.strides.iter().take_while(|stride| fits(*stride * step)).count();
+            if strides == 0 {
                 break;
             }
-            let lattice = Lattice { origin: [0.0; 2], step: [step; 2] }.shifted(reach.map(|r| -r));
-            let size = [0, 1].map(|axis| {
-                let pixels = (pyramid.size[axis] as f32 / step + 2.0 * reach[axis]).ceil();
-                self.coder.cell.max(pixels as usize)
-            });
-            layers.codes.resize_with(layers.codes.len().max(layer + 1), Raster::default);
-            orientation::keys(level, pyramid, lattice, size, &mut layers.keys);
-            self.coder.code(level, &layers.keys, 1, &mut layers.codes[layer]);
-            for stride in strides {
-                let codes = &layers.codes[layer];
-                hits.extend(self.scan(level, cascades, (layer, codes), lattice, stride));
-            }
+            let [first, last] = [0, strides - 1]
+                .map(|at| sizes[0] * step / finest * self.strides[at] / self.strides[0]);
+            let whole = Rect::of_image(pyramid.size);
+            let Some(bounds) = likely
+                .map_or(Some(whole), |likely| bulk(likely, first / one_size..last * one_size))
+            else {
+                continue;
+            };
+            let layer = Layer { index, step, strides, bounds: bounds.clipped(pyramid.size) };
+            hits.extend(self.sweep(level, &cascades, pyramid, layer, layers));
         }
-        hits.retain(|hit| {
-            let inside = hit.rect.clipped(pyramid.size).sides();
-            (0..2).all(|axis| inside[axis] >= (1.0 - 1.6 * OVERHANG) * hit.rect.sides()[axis])
-        });
         hits
     }
 
-    /// Scans one layer at one stride, in bands of rows.
-    fn scan(
+    /// Codes one layer, and scans it with every cascade.
+    pub fn sweep(
         &self,
         level: Level,
-        cascades: &[Cascade],
-        (layer, codes): (usize, &Raster<u8>),
-        lattice: Lattice,
-        stride: f32,
-    ) -> impl Iterator<Item = Hit> {
-        let picker = Picker::new(codes, stride);
+        cascades: &[&Cascade],
+        pyramid: &Pyramid,
+        Layer { index, step, strides, bounds }: Layer,
+        layers: &mut Layers,
+    ) -> Vec<Hit> {
+        let reach = [0, 1].map(|axis| {
+            let beyond = |window: Window| window.margin as f32 + OVERHANG * window.inner()[axis];
+            let cells = cascades.iter().map(|cascade| beyond(cascade.window)).fold(0.0, f32::max);
+            (cells * self.strides[self.strides.len() - 1]).ceil()
+        });
+        let lattice = Lattice { origin: [bounds.0[0], bounds.0[1]], step: [step; 2] }
+            .shifted(reach.map(|r| -r));
+        let size = [0, 1].map(|axis| {
+            let pixels = (bounds.sides()[axis] / step + 2.0 * reach[axis]).ceil();
+            self.coder.cell.max(pixels as usize)
+        });
+        layers.codes.resize_with(layers.codes.len().max(index + 1), Raster::default);
+        orientation::keys(level, pyramid, lattice, size, &mut layers.keys);
+        self.coder.code(level, &layers.keys, 1, &mut layers.codes[index]);
+
+        let pickers = self.strides[..strides].iter().map(|s| Picker::new(&layers.codes[index], *s));
+        let pickers: Vec<Picker> = pickers.collect();
         let tallest = cascades.iter().map(|cascade| cascade.window.rows).max().unwrap_or(1);
-        let band = (BAND / picker.size[0]).max(4 * tallest);
-        let hits = threads::map((0..picker.size[1]).step_by(band), |top| {
+        let bands = pickers.iter().flat_map(|picker| {
+            let rows = (BAND / picker.size[0]).max(4 * tallest);
+            (0..picker.size[1]).step_by(rows).map(move |top| (picker, top..top + rows))
+        });
+        let hits = threads::map(bands, |(picker, rows)| {
             with_scratch!(Raster<u8>, |cells| {
-                cells.reshape(picker.size[0], (band + tallest - 1).min(picker.size[1] - top), 1);
-                picker.pick(level, top, cells);
-                let mut hits = Vec::new();
-                for (index, cascade) in cascades.iter().enumerate() {
-                    let window = cascade.window;
-                    let sides = window.inner().map(|cells| cells * stride * lattice.step[0]);
-                    let start = cascade.favour.head_start((sides[0] * sides[1]).sqrt());
-                    hits.extend(cascade.scan(level, cells, band, start).into_iter().map(
-                        |survivor| {
-                            let first = [survivor.first[0], survivor.first[1] + top];
-                            let centre = [(first[0], window.columns), (first[1], window.rows)].map(
-                                |(first, cells)| {
-                                    (first as f32 + (cells - 1) as f32 / 2.0) * stride
-                                        + self.coder.cell as f32 / 2.0
-                                },
-                            );
-                            let rect = Rect::around(lattice.shifted(centre).origin, sides);
-                            Hit {
+                let end = (rows.end + tallest - 1).min(picker.size[1]);
+                cells.reshape(picker.size[0], end - rows.start, 1);
+                picker.pick(level, rows.start, cells);
+                let (mut hits, stride) = (Vec::new(), picker.stride);
+                for (number, cascade) in cascades.iter().enumerate() {
+                    let place =
+                        |first| cascade.window.place(first, stride, self.coder.cell, lattice);
+                    let start = cascade.favour.head_start(place([0, 0]).size());
+                    for Survivor { first, score } in cascade.scan(level, cells, rows.len(), start) {
+                        let first = [first[0], first[1] + rows.start];
+                        let rect = place(first);
+                        if mostly_inside(&rect, pyramid.size) {
+                            hits.push(Hit {
                                 rect,
-                                score: survivor.score,
-                                cascade: index,
-                                layer,
+                                score,
+                                cascade: number,
+                                layer: index,
                                 stride,
                                 first,
-                            }
-                        },
-                    ));
+                            });
+                        }
+                    }
                 }
                 hits
             })
         });
-        hits.into_iter().flatten()
+        hits.concat()
     }
+}
+
+/// The bounds of all but the outermost of the windows of some sizes, if there are any.
+fn bulk(windows: &[Rect], sizes: Range<f32>) -> Option<Rect> {
+    let mut own: Vec<&Rect> =
+        windows.iter().filter(|window| sizes.contains(&window.size())).collect();
+    let (last, outermost) = (own.len().checked_sub(1)?, own.len() / 50);
+    Some(Rect(std::array::from_fn(|side| {
+        let rank = if side < 2 { outermost } else { last - outermost };
+        own.select_nth_unstable_by(rank, |a, b| a.0[side].total_cmp(&b.0[side])).1.0[side]
+    })))
+}
+
+/// The padding suits the largest window, so a smaller one can lie too far out.
+fn mostly_inside(rect: &Rect, size: [usize; 2]) -> bool {
+    let inside = rect.clipped(size).sides();
+    (0..2).all(|axis| inside[axis] >= (1.0 - 1.6 * OVERHANG) * rect.sides()[axis])
 }
 
 /// Reads a layer's codes every `stride` pixels, into a map with one byte per cell.

@@ -39,6 +39,15 @@ impl Window {
         [self.columns, self.rows].map(|side| (side - 2 * self.margin) as f32)
     }
 
+    /// The object's box in the image, for the window whose first cell on a lattice is `first`.
+    pub fn place(&self, first: [usize; 2], stride: f32, cell: usize, lattice: Lattice) -> Rect {
+        let middle = |first: usize, cells: usize| {
+            (first as f32 + (cells - 1) as f32 / 2.0) * stride + cell as f32 / 2.0
+        };
+        let centre = lattice.shifted([middle(first[0], self.columns), middle(first[1], self.rows)]);
+        Rect::around(centre.origin, self.inner().map(|cells| cells * stride * lattice.step[0]))
+    }
+
     /// The window whose first cell is `first`, from codes read every `stride` pixels.
     pub fn cut(&self, codes: &Raster<u8>, first: [usize; 2], stride: f32) -> Vec<u8> {
         self.starts(first, stride).map(|[x, y]| codes.row(y, 0)[x]).collect()

@@ -1,16 +1,37 @@
 """A boosted sum of masked templates, with a floor under each running score."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dotboost import _core
-from dotboost.arrays import Array, Bytes
-from dotboost.detector.windows import Window
+from dotboost import _core, boxes
+from dotboost.arrays import Array, Bytes, Floats
 
 NO_FLOOR = np.iinfo(np.int16).min
+
+
+class Window(NamedTuple):
+    """A grid of cells. `margin` of them on each side lie outside the object's box."""
+
+    columns: int
+    rows: int
+    margin: int = 1
+
+    @classmethod
+    def of(cls, aspect: float, cells: int) -> Self:
+        columns, rows = np.rint(boxes.sides_of(np.sqrt(cells), aspect)).clip(2, cells // 2)
+        return cls(int(columns) + 2, int(rows) + 2)
+
+    @property
+    def inner(self) -> Floats:
+        """The box's width and height in cells."""
+        return np.array([self.columns, self.rows], np.float32) - 2 * self.margin
+
+    @property
+    def aspect(self) -> float:
+        return float(np.log(self.inner[0] / self.inner[1]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""The matcher: one specific object, with its pose."""

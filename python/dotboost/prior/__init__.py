@@ -1,0 +1,1 @@
+"""The context prior: a forest that says where to look."""

@@ -1,0 +1,202 @@
+"""The context prior as users see it."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from dotboost import _core, boxes, model_file
+from dotboost.arrays import Floats
+from dotboost.data.dataset import Dataset, check_dataset
+from dotboost.data.images import Image, ValueRange, as_pixels, check_value_range
+from dotboost.detections import Detections
+from dotboost.errors import (
+    DotboostError,
+    check_choice,
+    check_instance,
+    check_integer,
+    check_number,
+    listed,
+)
+from dotboost.model_file import Contents
+from dotboost.prior import searching, training
+from dotboost.prior.features import KINDS, Kind
+from dotboost.prior.grid import Grid
+from dotboost.prior.recipe import PriorRecipe
+from dotboost.prior.training import Layout, Tree
+from dotboost.progress import Progress
+
+MOST_WINDOWS = 5_000_000
+# The share of the tests that are of position, for `position=True`.
+_POSITION_WEIGHT = 0.1
+_HEAT_WINDOWS = 20_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ContextPrior(model_file.Saveable):
+    """Says where objects are likely to be, so that a slow detector can skip the rest.
+
+    Make one with `ContextPrior.train` or `dotboost.load`. Any number of threads may share it.
+    """
+
+    class_names: list[str]
+    features: Kind
+    position: float
+    recipe: PriorRecipe
+    value_range: ValueRange | None
+    _layout: Layout
+    _regression: list[Tree]
+    _ranking: list[Tree]
+    _compiled: _core.Prior = field(init=False)
+
+    def __post_init__(self) -> None:
+        ranking = self._ranking[: self.recipe.ranking_trees]
+        object.__setattr__(
+            self, "_compiled", _core.Prior(self._layout, self._regression, ranking, self.recipe)
+        )
+
+    @classmethod
+    def train(
+        cls,
+        data: Dataset,
+        features: Kind = "haar",
+        position: bool | float = False,
+        seed: int = 0,
+        progress: Progress | None = None,
+        recipe: PriorRecipe | None = None,
+        value_range: ValueRange | None = None,
+    ) -> Self:
+        """Learn where the objects of a data set are, whatever their class.
+
+        Args:
+            features: "haar", differences between rectangles, or "hog", single histogram entries.
+            position: Also use a patch's place in the frame, which suits a fixed camera. A number
+                from 0 to 1 says how often that is offered as a test.
+        """
+        check_dataset(data)
+        recipe = check_instance("recipe", recipe, PriorRecipe) or PriorRecipe()
+        kind = check_choice("features", features, KINDS)
+        weight = _POSITION_WEIGHT if position is True else check_number("position", position, 0, 1)
+        value_range, seed = check_value_range(value_range), check_integer("seed", seed, 0)
+        parts = training.train(data, recipe, kind, weight, value_range, seed, progress)
+        return cls(list(data.class_names), kind, weight, recipe, value_range, *parts)
+
+    def with_sampling(self, **settings: Any) -> Self:
+        """The same trees, with other `PriorRecipe` settings for drawing windows from them."""
+        allowed = (
+            "windows_per_patch",
+            "pooling",
+            "weighted",
+            "scouts",
+            "greed",
+            "moves",
+            "ranking_trees",
+        )
+        for name in settings:
+            check_choice("a sampling setting", name, allowed)
+        return replace(self, recipe=replace(self.recipe, **settings))
+
+    def propose(
+        self, image: Image, n: int = 1000, seed: int = 0, grid: Grid | None = None
+    ) -> Floats:
+        """`n` likely boxes, as an (n, 4) array in no order. They may reach past the image's edge.
+
+        Args:
+            grid: A detector's positions and scales, to snap the boxes to.
+        """
+        pixels = as_pixels(image, self.value_range)
+        n, seed = check_integer("n", n, 0, MOST_WINDOWS), check_integer("seed", seed, 0)
+        windows = self._compiled.propose(pixels, n, seed % (1 << 64))
+        return grid.snap(windows) if check_instance("grid", grid, Grid) and grid else windows
+
+    def search(
+        self,
+        image: Image,
+        score: searching.Scorer,
+        budget: int = 5000,
+        seed: int = 0,
+        grid: Grid | None = None,
+        batch: int = 256,
+    ) -> Detections:
+        """Run any detector on the likely windows, and then around those that it likes best.
+
+        The result holds the best window at each place, and its `confidence` is the score.
+
+        Args:
+            score: Called as `score(image, boxes)`; returns a number for each box, higher for
+                better. An array is passed on as it was given, and any other image as BGR pixels.
+            budget: The most windows to score.
+            batch: The most boxes in one call.
+        """
+        if not callable(score):
+            raise DotboostError(f"score must be a function, got {type(score).__name__}")
+        budget, batch = (
+            check_integer("budget", budget, 1, MOST_WINDOWS),
+            check_integer("batch", batch, 1),
+        )
+        pixels = as_pixels(image, self.value_range)
+        given = image if isinstance(image, np.ndarray) else pixels
+        proposals = self.propose(pixels, int(np.ceil(searching.PROPOSED * budget)), seed, grid)
+        rng = np.random.default_rng(seed)
+        xyxy, scores = searching.search(
+            proposals, lambda some: score(given, some), budget, grid, batch, rng
+        )
+        return Detections(
+            xyxy, scores, np.zeros(len(xyxy), np.int64), [" or ".join(self.class_names)]
+        )
+
+    def heatmap(self, image: Image, seed: int = 0) -> Floats:
+        """Where the prior looks: how many windows cover each pixel, scaled so that the most is 1."""
+        pixels = as_pixels(image, self.value_range)
+        height, width = pixels.shape[:2]
+        windows = self.propose(pixels, _HEAT_WINDOWS, seed)
+        corners = np.rint(boxes.corners(boxes.clipped(windows, (width, height)))).astype(np.int64)
+        steps = np.zeros((height + 1, width + 1), np.float32)
+        np.add.at(steps, (corners[..., 1], corners[..., 0]), np.array([1, -1, 1, -1], np.float32))
+        heat = steps.cumsum(axis=0).cumsum(axis=1)[:height, :width]
+        return heat / max(1, heat.max())
+
+    def to_contents(self) -> Contents:
+        forests = {"regression": self._regression, "ranking": self._ranking}
+        arrays = {
+            f"{name}.{index}.{part}": array
+            for name, trees in forests.items()
+            for index, tree in enumerate(trees)
+            for part, array in tree._asdict().items()
+        }
+        settings = {
+            name: getattr(self, name)
+            for name in ("class_names", "features", "position", "value_range")
+        }
+        settings |= {"recipe": asdict(self.recipe), "layout": self._layout._asdict()}
+        return Contents(
+            "prior", settings | {name: len(trees) for name, trees in forests.items()}, arrays
+        )
+
+    @classmethod
+    def from_contents(cls, contents: Contents) -> Self:
+        settings = contents.settings
+
+        def trees(name: str) -> list[Tree]:
+            return [
+                Tree(*(contents.arrays[f"{name}.{index}.{part}"] for part in Tree._fields))
+                for index in range(settings[name])
+            ]
+
+        return cls(
+            [str(name) for name in settings["class_names"]],
+            check_choice("features", settings["features"], KINDS),
+            check_number("position", settings["position"], 0, 1),
+            PriorRecipe(**settings["recipe"]),
+            check_value_range(settings["value_range"]),
+            Layout(**settings["layout"]),
+            trees("regression"),
+            trees("ranking"),
+        )
+
+    def __repr__(self) -> str:
+        patch = self._layout.cell_pixels * self._layout.patch_cells
+        sees = f"{self.features} features of {patch:.0f} px patches" + ", with position" * bool(
+            self.position
+        )
+        return f"<ContextPrior of {listed(self.class_names)}: {sees if self.recipe.local else 'one global Gaussian'}>"

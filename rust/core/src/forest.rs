@@ -1,0 +1,111 @@
+//! A forest over patches, whose leaves hold a Gaussian.
+
+use crate::channels::{Channels, Feature, Layout};
+use crate::ensure;
+use crate::error::Result;
+
+/// Patches sent down a tree together, so that their reads overlap.
+const BATCH: usize = 8;
+
+/// A mean and a covariance of four values.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Gaussian {
+    pub mean: [f32; 4],
+    pub covariance: [[f32; 4]; 4],
+}
+
+impl Gaussian {
+    /// The lower triangle `L` with `L * transpose(L)` equal to the covariance.
+    pub fn cholesky(&self) -> [[f32; 4]; 4] {
+        let mut lower = [[0.0; 4]; 4];
+        for row in 0..4 {
+            for column in 0..=row {
+                let rest = self.covariance[row][column]
+                    - (0..column).map(|k| lower[row][k] * lower[column][k]).sum::<f32>();
+                lower[row][column] = if row == column {
+                    rest.max(1e-12).sqrt()
+                } else {
+                    rest / lower[column][column]
+                };
+            }
+        }
+        lower
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Node {
+    pub feature: Feature,
+    pub threshold: f32,
+    /// The node for values under the threshold; the one for the rest follows it. A leaf has
+    /// `-1 - index` of its Gaussian here.
+    pub link: i32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Forest {
+    pub roots: Vec<u32>,
+    pub nodes: Vec<Node>,
+    pub leaves: Vec<Gaussian>,
+}
+
+impl Forest {
+    /// Refuses a forest that a patch could leave, or never finish.
+    pub fn check(&self, layout: Layout) -> Result<()> {
+        let nodes = self.nodes.len();
+        ensure!((1..=1000).contains(&self.roots.len()), "a forest must have 1 to 1000 trees");
+        ensure!(self.roots.iter().all(|root| (*root as usize) < nodes), "a tree has no root");
+        for (index, node) in self.nodes.iter().enumerate() {
+            let linked = match usize::try_from(node.link) {
+                Ok(child) => index < child && child + 1 < nodes,
+                Err(_) => (!node.link as usize) < self.leaves.len(),
+            };
+            ensure!(linked && layout.holds(&node.feature), "node {index} of a tree is impossible");
+        }
+        let mut values = self
+            .leaves
+            .iter()
+            .flat_map(|leaf| leaf.covariance.as_flattened().iter().chain(&leaf.mean));
+        ensure!(values.all(|value| value.is_finite()), "a leaf is not finite");
+        Ok(())
+    }
+
+    /// Adds the trees of another forest.
+    pub fn append(&mut self, other: Self) {
+        let (nodes, leaves) = (self.nodes.len() as i32, self.leaves.len() as i32);
+        self.roots.extend(other.roots.iter().map(|root| root + nodes as u32));
+        let moved = |node: &Node| Node {
+            link: node.link + if node.link < 0 { -leaves } else { nodes },
+            ..*node
+        };
+        self.nodes.extend(other.nodes.iter().map(moved));
+        self.leaves.extend(other.leaves);
+    }
+
+    /// The leaf that each patch reaches in each tree, by patch and then by tree.
+    pub fn descend(&self, channels: &Channels, cells: &[[usize; 2]]) -> Vec<u32> {
+        let trees = self.roots.len();
+        let mut reached = vec![0; cells.len() * trees];
+        for (tree, root) in self.roots.iter().enumerate() {
+            for (cells, reached) in cells.chunks(BATCH).zip(reached.chunks_mut(BATCH * trees)) {
+                let patches: [usize; BATCH] =
+                    std::array::from_fn(|lane| channels.patch(cells[lane % cells.len()]));
+                let (mut at, mut moving) = ([*root as usize; BATCH], true);
+                while std::mem::take(&mut moving) {
+                    for (at, patch) in at.iter_mut().zip(patches) {
+                        let node = &self.nodes[*at];
+                        let child = node.link
+                            + i32::from(channels.value(patch, &node.feature) >= node.threshold);
+                        // Not a branch: which way a patch goes cannot be foretold.
+                        *at = std::hint::select_unpredictable(node.link < 0, *at, child as usize);
+                        moving |= node.link >= 0;
+                    }
+                }
+                for (reached, at) in reached.chunks_mut(trees).zip(at) {
+                    reached[tree] = !self.nodes[at].link as u32;
+                }
+            }
+        }
+        reached
+    }
+}
