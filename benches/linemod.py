@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import cv2
-from peer import run_peer
+from peer import run_job
 
 
 def linemod(templates, scenes, angles, threshold):
@@ -24,6 +24,5 @@ def linemod(templates, scenes, angles, threshold):
             "angles": list(angles),
             "threshold": threshold,
         }
-        Path(scratch, "job.json").write_text(json.dumps(job))
-        result = run_peer("linemod", Path(scratch, "job.json"))
+        result = run_job("linemod", job)
     return result["found"], result["ms"]

@@ -29,7 +29,7 @@ def test_samples(name, detector):
 
 
 def cascade_of(detector):
-    (cascade,) = detector._assembly.cascades
+    (cascade,) = detector.cascades
     return cascade
 
 

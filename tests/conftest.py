@@ -3,7 +3,7 @@ from pathlib import Path
 
 import dotboost
 import pytest
-from drawn import QUICK, frames
+from drawn import QUICK, QUICK_PRIOR, frames, roads, sprite
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -26,6 +26,16 @@ def detector():
 @pytest.fixture(scope="session")
 def two_classes():
     return dotboost.Detector.train(frames(12, seed=0, kinds=("left", "right")), QUICK)
+
+
+@pytest.fixture(scope="session")
+def badge_matcher():
+    return dotboost.Matcher().add(sprite("badge"), "badge", angles=(-10, 10), scales=(0.38, 0.7))
+
+
+@pytest.fixture(scope="session")
+def prior():
+    return dotboost.ContextPrior.train(roads(30, seed=0), recipe=QUICK_PRIOR)
 
 
 @pytest.fixture(autouse=True)

@@ -9,6 +9,7 @@ from dotboost import boxes
 from dotboost.data.clutter import clutter
 
 QUICK = dotboost.Recipe(effort=0.25, rounds=(12, 32), copies=10)
+QUICK_PRIOR = dotboost.PriorRecipe(patches_per_tree=5000, tests_per_node=1500)
 _SIDE = 120
 
 
@@ -97,3 +98,16 @@ def assert_finds(found, truth, overlap=0.6):
 def assert_same(a, b):
     for name in ("xyxy", "confidence", "class_id"):
         np.testing.assert_array_equal(getattr(a, name), getattr(b, name))
+
+
+def roads(count, seed):
+    """Two badges on a dark band, which lies at another height in each frame."""
+    rng, images, xyxy = np.random.default_rng(seed), [], []
+    for index in range(count):
+        image, y = background(1000 * seed + index) // 2 + 100, int(rng.integers(30, 210))
+        image[y - 8 : y + 22] //= 4
+        xyxy.append(
+            [paste(image, "badge", (x + rng.uniform(20, 140), y), (24, 24))[0] for x in (0, 160)]
+        )
+        images.append(image)
+    return dotboost.Dataset.from_arrays(images, xyxy)

@@ -19,7 +19,8 @@ pub fn bench(criterion: &mut Criterion) {
         aspect: None,
     });
     let window = Window::new(SIDE, SIDE, 1).unwrap();
-    let cascade = Cascade { window, steps: steps.collect(), favour: Favour::default() };
+    let cascade =
+        Cascade { window, steps: steps.collect(), favour: Favour::default(), row_step: 1 };
     time(criterion, "scan, per 32-cell template", 16 * 320 * 100, |level| {
         cascade.scan(level, &cells, 100, 0)
     });

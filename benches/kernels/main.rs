@@ -4,6 +4,8 @@ mod boosting;
 mod boxes;
 mod cascade;
 mod descriptor;
+mod edges;
+mod forest;
 mod inputs;
 mod network;
 mod orientation;
@@ -33,6 +35,6 @@ criterion_group! {
         .warm_up_time(Duration::from_millis(200))
         .measurement_time(Duration::from_millis(600));
     targets = pyramid::bench, resample::bench, orientation::bench, template::bench, boosting::bench,
-        cascade::bench, boxes::bench, descriptor::bench, network::bench
+        cascade::bench, boxes::bench, descriptor::bench, network::bench, edges::bench, forest::bench
 }
 criterion_main!(kernels);

@@ -1,5 +1,6 @@
 """Find objects in images on a plain CPU: train in seconds, detect in milliseconds."""
 
+from dotboost.batch.streaming import Result, stream
 from dotboost.data.dataset import Dataset
 from dotboost.data.sample import Sample
 from dotboost.detections import Detections
@@ -32,9 +33,11 @@ __all__ = [
     "Matches",
     "PriorRecipe",
     "Recipe",
+    "Result",
     "Sample",
     "Transfer",
     "evaluate",
     "load",
     "set_num_threads",
+    "stream",
 ]

@@ -75,8 +75,7 @@ class Samples:
 class Cascade:
     def __new__(
         cls,
-        margin: int,
-        favour: Sequence[float],
+        scanning: tuple[int, int, Sequence[float]],
         templates: _Bytes,
         offsets: _Bytes,
         tables: NDArray[np.int8],

@@ -48,14 +48,16 @@ class Cascade:
     aspects: NDArray[np.float32]
     # Large windows get a head start: from this size on, this score for each doubling.
     favour: NDArray[np.float32] = field(default_factory=lambda: np.array([1, 0], np.float32))
+    # For `inspect`: the mean picture of each view cluster.
+    portraits: Bytes = field(default_factory=lambda: np.empty((0, 1, 1, 3), np.uint8))
 
     @property
     def window(self) -> Window:
         return Window(self.templates.shape[2], self.templates.shape[1])
 
-    def compiled(self) -> _core.Cascade:
+    def compiled(self, row_step: int = 1) -> _core.Cascade:
         arrays = (self.templates, self.offsets, self.tables, self.floors, self.aspects)
-        return _core.Cascade(self.window.margin, self.favour.tolist(), *arrays)
+        return _core.Cascade((self.window.margin, row_step, self.favour.tolist()), *arrays)
 
     def with_floors(self, floors: ArrayLike) -> Self:
         return replace(self, floors=np.clip(floors, NO_FLOOR, -NO_FLOOR - 1).astype(np.int16))

@@ -26,11 +26,7 @@ class Detections:
 
     def __getitem__(self, index: Any) -> Self:
         rows = np.atleast_1d(np.arange(len(self))[index])
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays: dict[str, Any] = {
-            name: value[rows] for name, value in values.items() if isinstance(value, np.ndarray)
-        }
-        return replace(self, **arrays)
+        return replace(self, **{name: array[rows] for name, array in self._arrays().items()})
 
     @property
     def names(self) -> list[str]:
@@ -42,6 +38,20 @@ class Detections:
         names = [f"{name} " * (len(self.class_names) > 1) for name in self.names]
         captions = [f"{name}{c:.2f}" for name, c in zip(names, self.confidence, strict=True)]
         return draw_outlines(image, self._outlines(), self.class_id, captions)
+
+    def to_supervision(self) -> Any:
+        """The same as a `supervision.Detections`. Any further fields go into its `data`."""
+        import supervision
+
+        arrays = self._arrays()
+        shared = {name: arrays.pop(name) for name in ("xyxy", "confidence", "class_id")}
+        return supervision.Detections(
+            **shared, data={"class_name": np.array(self.names, str), **arrays}
+        )
+
+    def _arrays(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
     def _outlines(self) -> Floats:
         return boxes.corners(self.xyxy)

@@ -12,7 +12,9 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def class_colour(class_id: int) -> list[int]:
-    """A bright BGR colour. Steps of the golden angle keep any few classes far apart in hue."""
+    """A bright BGR colour, or grey for none. Steps of the golden angle keep hues far apart."""
+    if class_id < 0:
+        return [170, 170, 170]
     hue = (55 + 68.75 * class_id) % 180
     return cv2.cvtColor(np.array([[[hue, 190, 255]]], np.uint8), cv2.COLOR_HSV2BGR)[0, 0].tolist()
 
@@ -40,3 +42,9 @@ def draw_outlines(
             corner = (left + 1, top + height + 1)
             cv2.putText(canvas, caption, corner, *style, (0, 0, 0), round(zoom), cv2.LINE_AA)
     return canvas
+
+
+def draw_heat(image: Image, heat: Floats) -> Bytes:
+    """A BGR copy of the image, dimmed, under a map of values from 0 to 1."""
+    colours = cv2.applyColorMap((255 * np.sqrt(heat)).astype(np.uint8), cv2.COLORMAP_INFERNO)
+    return np.asarray(cv2.addWeighted(with_channels(as_pixels(image), 3), 0.45, colours, 0.65, 0))

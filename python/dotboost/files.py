@@ -1,6 +1,8 @@
 """Reading and writing whole files, with errors that name them."""
 
 import os
+import stat
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeAlias
 
@@ -15,22 +17,53 @@ def as_path(path: object, name: str) -> Path:
     return Path(path)
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path, most: int = 1 << 32) -> bytes:
     try:
+        status = path.stat()
+        if status.st_size > most or not stat.S_ISREG(status.st_mode):
+            cause = f"over the limit of {most >> 20} MB" if status.st_size > most else "not a file"
+            raise DotboostError(f"cannot read {path}: it is {cause}")
         return path.read_bytes()
     except OSError as error:
         raise DotboostError(f"cannot read {path}: {error.strerror}") from error
 
 
-def write_file(path: Path, content: bytes) -> None:
-    """Replace a file all at once: after a kill or a full disk, the old one is still whole."""
+def walk(folder: Path) -> Iterator[Path]:
+    """The files in a folder and below it, in order, without hidden files and folders."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        # A link may lead back to a folder that was already read.
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
+        yield from (Path(parent, name) for name in sorted(names) if name[0] != ".")
+
+
+def make_folder(folder: Path, empty: bool) -> None:
+    """Make sure that a folder is there. If it must be `empty`, nothing in it can be replaced."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if empty and any(folder.iterdir()):
+            raise DotboostError(f"will not write into {folder}: it is not empty")
+    except OSError as error:
+        raise DotboostError(f"cannot make the folder {folder}: {error.strerror}") from error
+
+
+def write_file(path: Path, content: bytes | Iterable[bytes], durable: bool = True) -> None:
+    """Replace a file all at once: after a kill or a full disk, the old one is still whole.
+
+    A `durable` write waits for the disk, so that the same holds after a power cut.
+    """
     draft = path.parent / f".dotboost-{os.urandom(8).hex()}.tmp"
     try:
         try:
             with draft.open("xb") as file:
-                file.write(content)
+                file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
-                os.fsync(file.fileno())
+                if durable:
+                    os.fsync(file.fileno())
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

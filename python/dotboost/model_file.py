@@ -51,7 +51,16 @@ class Saveable(ABC):
         return self.from_contents, (self.to_contents(),)
 
 
-def _checksum(header: dict[str, Any], arrays: dict[str, Array]) -> str:
+def _header(contents: Contents) -> dict[str, Any]:
+    return {
+        "format": FORMAT_VERSION,
+        "coder": CODER_VERSION,
+        "kind": contents.kind,
+        "settings": contents.settings,
+    }
+
+
+def _digest(header: dict[str, Any], arrays: dict[str, Array]) -> str:
     layout = {name: [array.dtype.name, array.shape] for name, array in arrays.items()}
     digest = hashlib.sha256(json.dumps([header, layout], sort_keys=True).encode())
     for name in sorted(arrays):
@@ -59,15 +68,22 @@ def _checksum(header: dict[str, Any], arrays: dict[str, Array]) -> str:
     return digest.hexdigest()
 
 
+def checksum(contents: Contents) -> str:
+    return _digest(_header(contents), contents.arrays)
+
+
+def is_model(path: Path) -> bool:
+    """Whether a file is named like a model, or starts like one."""
+    try:
+        with path.open("rb") as file:
+            return path.suffix == SUFFIX or file.read(24)[8:] == b'{"__metadata__":'
+    except OSError:
+        return path.suffix == SUFFIX
+
+
 def write(path: Path, contents: Contents) -> None:
     arrays = {name: np.ascontiguousarray(array) for name, array in contents.arrays.items()}
-    header = {
-        "format": FORMAT_VERSION,
-        "coder": CODER_VERSION,
-        "kind": contents.kind,
-        "settings": contents.settings,
-    }
-    text = json.dumps({**header, "sha256": _checksum(header, arrays)}, sort_keys=True)
+    text = json.dumps({**_header(contents), "sha256": checksum(contents)}, sort_keys=True)
     write_file(path, safetensors.numpy.save(arrays, {_KEY: text}))
 
 
@@ -78,13 +94,13 @@ def read(path: Path) -> Contents:
         # The library returns metadata only from a path, and the file could change between reads.
         length = int.from_bytes(content[:8], "little")
         header = json.loads(json.loads(content[8 : 8 + length])["__metadata__"][_KEY])
-        checksum = header.pop("sha256")
+        recorded = header.pop("sha256")
         newer = header["format"] > FORMAT_VERSION or header["coder"] > CODER_VERSION
         contents = Contents(header["kind"], header["settings"], arrays)
     except Exception as error:
         raise DotboostError(f"{path} is not a dotboost model, or is damaged") from error
     if newer:
         raise DotboostError(f"{path} was saved by a newer dotboost: upgrade to open it")
-    if checksum != _checksum(header, arrays):
+    if recorded != _digest(header, arrays):
         raise DotboostError(f"{path} is damaged: its checksum does not match")
     return contents

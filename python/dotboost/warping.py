@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dotboost.arrays import Array, Floats
+from dotboost import _core
+from dotboost.arrays import Array, Bytes, Floats
 
 
 def turning(radians: ArrayLike) -> Floats:
@@ -22,3 +23,10 @@ def warped(image: Array, linear: Floats, shift: Floats, size: Array, repeat: boo
     """The image under `linear @ point + shift`. Beyond it, its edge is repeated, or else zero."""
     border = cv2.BORDER_REPLICATE if repeat else cv2.BORDER_CONSTANT
     return cv2.warpAffine(image, opencv_matrix(linear, shift), size.tolist(), borderMode=border)
+
+
+def cropped(image: Bytes, box: Floats, size: tuple[int, int]) -> Bytes:
+    """A box of an image at `size` (width, height), smoothed if that shrinks it."""
+    step = float((box[2] - box[0]) / size[0])
+    crop = _core.Scene(image, step).crop(box.tolist(), size)
+    return crop if image.ndim == 3 else crop[..., 0]

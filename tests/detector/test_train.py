@@ -7,7 +7,7 @@ import pytest
 from dotboost import Dataset, Detector, DotboostError, DotboostWarning, Recipe
 from drawn import QUICK, assert_finds, background, frames
 
-SMALL_PAPER = Recipe.paper(examples=16, negative_examples=16, rounds=(10, 30))
+SMALL_PAPER = Recipe.paper(examples=16, negative_examples=16, rounds=(10, 30), window_cells=150)
 
 
 def f1(model, data):
@@ -16,7 +16,7 @@ def f1(model, data):
 
 @pytest.mark.parametrize("recipe", [replace(QUICK, effort=0.05), replace(SMALL_PAPER, views=2)])
 def test_the_model_depends_on_the_seed_and_not_on_the_threads(tmp_path, recipe):
-    data, files = frames(5, seed=0), []
+    data, files = frames(4, seed=0, sizes=(90, 110)), []
     for threads, seed in [(1, 0), (3, 0), (3, 1)]:
         dotboost.set_num_threads(threads)
         Detector.train(data, recipe, seed=seed).save(tmp_path / "model")

@@ -4,10 +4,14 @@ import warnings
 from typing import Any
 
 import click
+import cv2
 
 from dotboost.cli.demo import demo
 from dotboost.cli.detect import detect
 from dotboost.cli.evaluate import evaluate
+from dotboost.cli.inspect import inspect
+from dotboost.cli.match import match
+from dotboost.cli.propose import propose
 from dotboost.cli.train import train
 from dotboost.errors import DotboostError, DotboostWarning
 
@@ -16,6 +20,8 @@ class _Commands(click.Group):
     """Turns the library's errors and warnings into one line each."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        # What OpenCV would print about a bad file, the error says already.
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         with warnings.catch_warnings():
             warnings.simplefilter("always", DotboostWarning)
             warnings.showwarning = lambda text, *_, **__: click.echo(f"Warning: {text}", err=True)
@@ -27,7 +33,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, train, detect, evaluate],
+    commands=[demo, train, detect, match, propose, evaluate, inspect],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="dotboost")

@@ -23,7 +23,7 @@ _FRAMES = 20
 @options.threads
 def demo() -> None:
     """Train on generated pictures, and draw the detections into dotboost-demo.png."""
-    options.check_writable(_PICTURE)
+    options.check_output(_PICTURE, may_exist=True)
     training, unseen = robots(_FRAMES, seed=1), robots(_FRAMES, seed=2)
     objects = sum(len(sample.objects) for sample in training)
     click.echo(f"This data is generated: {objects} robots over clutter, in {_FRAMES} frames.")

@@ -1,50 +1,48 @@
 """`dotboost evaluate`."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
 from dotboost.data.dataset import Dataset
-from dotboost.evaluation import running
+from dotboost.evaluation import running, tables
 from dotboost.loading import load
-
-_SHARES = {"AP50": "ap50", "AP75": "ap75", "AP": "ap", "precision": "precision", "recall": "recall"}
 
 
 @click.command()
 @click.argument("model", type=options.PATH)
-@options.dataset
+@click.argument("data", type=options.PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print every figure, as JSON.")
+@click.option(
+    "--report",
+    type=options.PATH,
+    is_flag=False,
+    flag_value="report.html",
+    help="Also write a page with curves and mistakes.  [default: report.html]",
+)
+@options.dataset
 @options.threads
 def evaluate(
-    model: Path,
-    data: Path,
-    images: Path | None,
-    classes: tuple[str, ...],
-    split: str | None,
-    as_json: bool,
+    model: Path, data: Path, read: Callable[[Path], Dataset], as_json: bool, report: Path | None
 ) -> None:
-    """Score MODEL on the labelled images in DATA, which it should not have been trained on."""
-    detector, labelled = load(model), Dataset.load(data, images, classes or None, split)
+    """Score MODEL on DATA. If DATA has splits, the test split is used, or else the validation one."""
+    if report:
+        options.check_page_output(report)
+    loaded: Any = load(model)
+    labelled = read(data)
+    labelled = labelled.held_out() if labelled.held_out else labelled
+    if labelled.split_name:
+        click.echo(f"Using the {labelled.split_name} split.", err=True)
     with progress_bars() as progress:
-        figures = running.evaluate(detector, labelled, progress).figures()
-    if as_json:
-        click.echo(json.dumps(figures, indent=2))
-        return
-    rows = list(figures["per_class"].items())
-    rows += [("all", figures)] if len(rows) > 1 else []
-    width = max(len("class"), *(len(name) for name, _ in rows))
-    click.echo("class".ljust(width) + "".join(f"{title:>11}" for title in ["objects", *_SHARES]))
-    for name, row in rows:
-        shares = "".join(f"{row[key]:>11.1%}" for key in _SHARES.values())
-        click.echo(f"{name:<{width}}{row['objects']:>11}{shares}")
-    click.echo(
-        f"\nAt the model's threshold of {figures['threshold']:.2f}, F1 is {figures['f1']:.1%} and "
-        f"the count per image is off by {figures['count_error']:.2f} on average.\n"
-        f"The best F1 on these {figures['images']} images is {figures['best_f1']:.1%}, "
-        f"at {figures['best_threshold']:.2f}. "
-        f"The log-average miss rate is {figures['log_average_miss_rate']:.1%}."
-    )
+        result = running.evaluate(loaded, labelled, progress)
+    click.echo(json.dumps(result.figures(), indent=2) if as_json else tables.as_text(result))
+    if report:
+        from dotboost.evaluation.report import write_report
+
+        write_report(report, result, f"{model.name} on {data}")
+        click.echo(f"Wrote {report}.", err=True)

@@ -1,12 +1,12 @@
 """`dotboost train`."""
 
 import time
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
-from dotboost import model_file
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
 from dotboost.data.dataset import Dataset
@@ -14,71 +14,79 @@ from dotboost.data.images import ValueRange
 from dotboost.detector.model import Detector
 from dotboost.detector.recipe import Recipe
 from dotboost.errors import DotboostError, listed
+from dotboost.prior.features import KINDS, Kind
+from dotboost.prior.model import ContextPrior
+from dotboost.prior.recipe import PriorRecipe
 
 
 @click.command()
-@options.dataset
+@click.argument("data", type=options.PATH)
 @click.option(
-    "-o",
-    "--output",
-    type=options.PATH,
-    default="model.dotboost",
-    show_default=True,
-    help="The model's file.",
+    "-o", "--output", type=options.PATH, help="[default: model.dotboost, or prior.dotboost]"
 )
 @click.option("--backgrounds", type=options.PATH, help="A folder of pictures without the objects.")
-@click.option(
-    "--rotation", type=float, default=0, help="Degrees that objects may turn; 180 is any."
-)
+@click.option("--rotation", type=float, help="Degrees that objects may turn; 180 is any angle.")
 @click.option("--flip/--no-flip", default=None, help="Mirror the examples.  [default: if harmless]")
-@click.option("--effort", type=float, default=1, help="Multiplies the verifier's training time.")
-@click.option("--paper", is_flag=True, help="Use the published method, without the verifier.")
+@click.option("--effort", type=float, help="Multiplies the verifier's training time.")
+@click.option("--paper", is_flag=True, help="Use the published method's settings.")
+@click.option("--prior", is_flag=True, help="Train a context prior, not a detector.")
+@click.option("--features", type=click.Choice(KINDS), help="For a prior.  [default: haar]")
+@click.option("--position", is_flag=True, help="For a prior: the camera is fixed.")
 @click.option("--seed", type=int, default=0, help="The same data and seed give the same model.")
+@options.dataset
 @options.value_range
 @options.threads
 def train(
     data: Path,
-    images: Path | None,
-    classes: tuple[str, ...],
-    split: str | None,
-    output: Path,
+    read: Callable[[Path], Dataset],
+    output: Path | None,
     backgrounds: Path | None,
-    rotation: float,
-    flip: bool | None,
-    effort: float,
     paper: bool,
+    prior: bool,
+    features: Kind | None,
+    position: bool,
     seed: int,
     value_range: ValueRange | None,
+    **settings: float | None,
 ) -> None:
-    """Train a detector on the labelled images in DATA, a COCO file or its folder."""
-    options.check_writable(output)
-    if output.exists() and output.suffix != model_file.SUFFIX:
+    """Train a detector on DATA: a label file, or a folder from any labelling tool."""
+    changes: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
+    if prior and (backgrounds or changes.keys() - {"flip"}):
         raise DotboostError(
-            f"will not replace {output}: its name does not end in {model_file.SUFFIX}"
+            "--backgrounds, --rotation and --effort are for a detector, not a prior"
         )
-    recipe = replace(
-        Recipe.paper() if paper else Recipe(),
-        rotation=rotation,
-        flip="auto" if flip is None else flip,
-        effort=effort,
-    )
-    labelled = Dataset.load(data, images, classes or None, split)
-    start = time.perf_counter()
+    if not prior and (features or position):
+        raise DotboostError("--features and --position need --prior")
+    output = output or Path("prior.dotboost" if prior else "model.dotboost")
+    options.check_model_output(output)
+    labelled, start = read(data), time.perf_counter()
+    model: Detector | ContextPrior
     with progress_bars() as progress:
-        detector = Detector.train(labelled, recipe, backgrounds, seed, progress, value_range)
+        if prior:
+            sampling = (PriorRecipe.paper if paper else PriorRecipe)(**changes)
+            model = ContextPrior.train(
+                labelled, features or "haar", position, seed, progress, sampling, value_range
+            )
+        else:
+            recipe = (Recipe.paper if paper else Recipe)(**changes)
+            model = Detector.train(labelled, recipe, backgrounds, seed, progress, value_range)
     seconds = time.perf_counter() - start
-    detector.save(output)
+    model.save(output)
 
     objects = sum(len(sample.objects) for sample in labelled)
+    split = f" of the {labelled.split_name} split" if labelled.split_name else ""
     click.echo(
-        f"Trained on {objects} objects ({listed(detector.class_names)}) "
-        f"in {len(labelled)} images, in {seconds:.1f} s."
+        f"Trained on {objects} objects ({listed(model.class_names)}) in {len(labelled)} images{split}, in {seconds:.1f} s."
     )
-    if estimate := detector.estimate:
-        click.echo(
-            f"Estimate from {estimate.objects} held-out objects: AP50 {estimate.ap50:.1%}, "
-            f"precision {estimate.precision:.1%}, recall {estimate.recall:.1%}."
-        )
-    else:
-        click.echo("Too few images to hold some out, so there is no estimate of accuracy.")
-    click.echo(f"Saved {output}. It finds objects of {detector.min_size:.0f} pixels and up.")
+    if isinstance(model, Detector):
+        click.echo(f"It finds objects of {model.min_size:.0f} pixels and up. {_accuracy(model)}")
+    click.echo(f"Saved {output}.")
+
+
+def _accuracy(detector: Detector) -> str:
+    if not (estimate := detector.estimate):
+        return "There were too few images to hold some out for an estimate."
+    return (
+        f"Estimate from {estimate.objects} held-out objects: AP50 {estimate.ap50:.1%}, "
+        f"precision {estimate.precision:.1%}, recall {estimate.recall:.1%}."
+    )

@@ -2,8 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -11,15 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dotboost.boxes import as_boxes
-from dotboost.data import coco
 from dotboost.data.images import Image, image_files
-from dotboost.data.locating import ImageLocator
 from dotboost.data.outlines import trace
-from dotboost.data.sample import EVERY_CLASS, Label, Sample
-from dotboost.errors import DotboostError, DotboostWarning, listed
+from dotboost.data.sample import DEFAULT_CLASS, EVERY_CLASS, Label, Sample, ordered_classes
+from dotboost.errors import DotboostError, DotboostWarning, check_integer, check_number, listed
 from dotboost.files import PathLike, as_path
-
-DEFAULT_CLASS = "object"
 
 
 class Dataset(Sequence[Sample]):
@@ -28,6 +25,9 @@ class Dataset(Sequence[Sample]):
     def __init__(self, samples: Iterable[Sample], class_names: Iterable[str]) -> None:
         self._samples = list(samples)
         self.class_names = list(class_names)
+        self.split_name: str | None = None
+        # Set where `load` chose the training split unasked, so that `evaluate` can choose its own.
+        self.held_out: Callable[[], Dataset] | None = None
 
     @classmethod
     def load(
@@ -36,18 +36,33 @@ class Dataset(Sequence[Sample]):
         images: PathLike | None = None,
         classes: str | Iterable[str] | None = None,
         split: str | None = None,
-    ) -> Self:
-        """Read a COCO file, or the one in a folder.
+        format: str | None = None,
+    ) -> "Dataset":
+        """Read a label file, or a folder of them, from any of the tools in docs/formats.md.
+
+        Splits are never merged. Without `split`, this reads the training split, and `evaluate`
+        given the result reads a held-out one in its place.
 
         Args:
-            images: Where the images are, if not in or below the file's folder.
+            images: Where the images are, if they are not near the labels.
             classes: The classes to keep. Objects of the others become background.
-            split: Which file of a folder to read, such as "train" for train.json.
+            split: "train", "valid", "test", "held-out" for the better of those two, or a label
+                file's stem.
+            format: Which kind of labels to read, if a folder holds several.
         """
-        file = _label_file(as_path(path, "the labels"), split)
-        folder = file.parent if images is None else as_path(images, "images")
-        data = cls(*coco.read(file, ImageLocator(folder)))
-        return data if classes is None else data.only(classes)
+        from dotboost.data.importing import import_labels
+
+        folder = None if images is None else as_path(images, "images")
+        imported = import_labels(as_path(path, "the labels"), folder, split, format)
+        data = cls(imported.samples, imported.class_names)
+        if classes is not None:
+            data = data.only(classes)
+        data.split_name = imported.split
+        if split is None and imported.has_held_out:
+            data.held_out = partial(
+                cls.load, path, images, classes and data.class_names, "held-out", format
+            )
+        return data
 
     @classmethod
     def from_arrays(
@@ -77,7 +92,7 @@ class Dataset(Sequence[Sample]):
             return [_entries(f"{name}[{i}]", row, len(xyxy[i]), "box") for i, row in rows]
 
         named = [[_class_name(label) for label in row] for row in per_box("labels", labels)]
-        names = _ordered({name for row in named for name in row})
+        names = ordered_classes({name for row in named for name in row})
         ids = {name: index for index, name in enumerate(names)}
         outlined, extras = per_box("masks", masks), per_box("metadata", metadata)
         samples = []
@@ -131,6 +146,18 @@ class Dataset(Sequence[Sample]):
 
         return type(self)(map(kept, self), names)
 
+    def split(self, share: float = 0.2, seed: int = 0) -> tuple[Self, Self]:
+        """The images in two random parts, the second holding this share of them."""
+        count = round(check_number("share", share, 0, 1) * len(self))
+        order = np.random.default_rng(check_integer("seed", seed, 0)).permutation(len(self))
+        return self[sorted(order[count:])], self[sorted(order[:count])]
+
+    def save(self, path: PathLike) -> None:
+        """Write the labels as a COCO file. Images that have no file yet are saved beside it."""
+        from dotboost.data.formats import coco
+
+        coco.write(as_path(path, "the labels' file"), self, self.class_names or [DEFAULT_CLASS])
+
     def __len__(self) -> int:
         return len(self._samples)
 
@@ -144,8 +171,10 @@ class Dataset(Sequence[Sample]):
     def __getitem__(self, index: int | slice | Sequence[int]) -> Sample | Self:
         if isinstance(index, int | np.integer):
             return self._samples[index]
-        chosen = np.arange(len(self))[index]
-        return type(self)([self._samples[i] for i in chosen], self.class_names)
+        chosen = (
+            np.arange(len(self))[index] if isinstance(index, slice) or len(index) else np.arange(0)
+        )
+        return type(self)([self._samples[i] for i in chosen.tolist()], self.class_names)
 
     def __repr__(self) -> str:
         objects = sum(len(sample.objects) for sample in self)
@@ -210,25 +239,3 @@ def _class_name(label: Any) -> str:
     if isinstance(label, float | np.floating) and float(label).is_integer():
         label = int(label)
     return DEFAULT_CLASS if label is None else str(label)
-
-
-def _ordered(names: set[str]) -> list[str]:
-    """In order. Small whole numbers keep their own value as `class_id`, even with gaps."""
-    numbers = [str(number) for number in range(1000)]
-    if names and names <= set(numbers):
-        return numbers[: max(map(int, names)) + 1]
-    return sorted(names)
-
-
-def _label_file(path: Path, split: str | None) -> Path:
-    if not path.is_dir():
-        if split is not None:
-            raise DotboostError(f"split= chooses a file in a folder, and {path} is not a folder")
-        return path
-    files = sorted(file for file in path.iterdir() if file.suffix.lower() == ".json")
-    chosen = [file for file in files if split is None or file.stem.lower() == str(split).lower()]
-    if len(chosen) != 1:
-        wanted = "one COCO file" if split is None else f"{split}.json"
-        found = listed(file.name for file in files)
-        raise DotboostError(f"expected {wanted} in {path}, found {found}: name the file to read")
-    return chosen[0]

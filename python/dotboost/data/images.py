@@ -1,6 +1,8 @@
 """Any image that a user brings, as 8-bit grey or BGR pixels."""
 
 import os
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -8,12 +10,14 @@ import cv2
 import numpy as np
 
 from dotboost.arrays import Array, Bytes, Flags
+from dotboost.data.headers import MOST_PIXELS, check_size
 from dotboost.errors import DotboostError, check_pair
-from dotboost.files import PathLike, read_file, write_file
+from dotboost.files import PathLike, as_path, read_file, walk, write_file
 
 SUFFIXES = frozenset(
     [".bmp", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"]
 )
+_AS_SHOWN = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 # The full scales that sensors and programs commonly use.
 _FULL_SCALES = (1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0)
 # Scaling never makes the noise stronger than this many grey levels.
@@ -37,7 +41,7 @@ def as_pixels(image: Image, value_range: ValueRange | None = None) -> Bytes:
     if isinstance(image, np.ndarray):
         return _to_bytes(image, value_range, "the image")
     if isinstance(image, str | os.PathLike):
-        return _to_bytes(decode(Path(image)), value_range, str(image))
+        return _to_bytes(decode(as_path(image, "the image")), value_range, str(image))
     if hasattr(image, "mode") and hasattr(image, "convert"):
         return _to_bytes(_from_pillow(image), value_range, "the image")
     kind = type(image).__name__
@@ -47,7 +51,7 @@ def as_pixels(image: Image, value_range: ValueRange | None = None) -> Bytes:
 def opaque_part(image: Image) -> Flags | None:
     """Where an image's alpha channel is at least half on, if any of it is not."""
     if isinstance(image, str | os.PathLike):
-        array = decode(Path(image), cv2.IMREAD_UNCHANGED)
+        array = decode(as_path(image, "the image"), cv2.IMREAD_UNCHANGED)
     else:
         array = image if isinstance(image, np.ndarray) else np.asarray(image.convert("RGBA"))
     if array.shape[2:] != (4,):
@@ -75,30 +79,43 @@ def check_value_range(value_range: Any) -> ValueRange | None:
     return low, high
 
 
-def decode(path: Path, flags: int = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) -> Array:
+def decode(path: Path, flags: int = _AS_SHOWN) -> Array:
     """A file's pixels. By default they are upright, at their own depth, and without alpha."""
+    first, *second = islice(decode_pages(path, flags), 2)
+    # A second page of another size is a preview.
+    if second and second[0].shape == first.shape:
+        raise DotboostError(f"{path} has several pages: dotboost.stream takes each as a frame")
+    return first
+
+
+def decode_pages(path: Path, flags: int = _AS_SHOWN) -> Iterator[Array]:
+    """Each page of a TIFF file in turn, or the one picture of any other."""
+    content = read_file(path)
+    check_size(content, path)
     # Unlike `imread`, `imdecode` refuses a truncated JPEG.
-    content = np.frombuffer(read_file(path), np.uint8)
-    try:
-        pixels = cv2.imdecode(content, flags)
-    except cv2.error:
-        pixels = None
-    if pixels is None:
-        raise DotboostError(f"cannot read {path}: it is not an image, or is cut short")
-    return pixels
+    packed, paged = np.frombuffer(content, np.uint8), content[:2] in (b"II", b"MM")
+    count = cv2.imcount(str(path)) if paged else 1
+    for page in range(max(1, count)):
+        try:
+            found = (
+                cv2.imdecodemulti(packed, flags, None, (page, page + 1))[1]
+                if count > 1
+                else [cv2.imdecode(packed, flags)]
+            )
+        except cv2.error:
+            found = []
+        if not len(found) or found[0] is None:
+            raise DotboostError(f"cannot read {path}: it is not an image, or is cut short")
+        yield found[0]
 
 
 def write_image(path: Path, pixels: Bytes) -> None:
-    write_file(path, cv2.imencode(path.suffix, pixels)[1].tobytes())
+    write_file(path, cv2.imencode(path.suffix, pixels)[1].tobytes(), durable=False)
 
 
 def image_files(folder: Path) -> list[Path]:
     """The images in a folder and below it, in order, without hidden files and folders."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
+    return [path for path in walk(folder) if path.suffix.lower() in SUFFIXES]
 
 
 def _from_pillow(image: Any) -> Array:
@@ -121,6 +138,8 @@ def _to_bytes(array: Array, value_range: ValueRange | None, name: str) -> Bytes:
         raise DotboostError(f"{name} must have shape (h, w) or (h, w, 1, 3 or 4), got {shape}")
     if not array.size:
         raise DotboostError(f"{name} is empty: its shape is {shape}")
+    if shape[0] * shape[1] > MOST_PIXELS:
+        raise DotboostError(f"{name} is over the limit of {MOST_PIXELS // 10**6} megapixels")
     if array.dtype == np.uint8:
         return np.ascontiguousarray(array)
     if array.dtype == np.bool_:

@@ -27,3 +27,8 @@ def fill(outline: Outline, box: Floats, size: tuple[int, int]) -> Flags:
     mask = np.zeros(size[::-1], np.uint8)
     cv2.fillPoly(mask, [np.rint(16 * points).astype(np.int32) for points in pixels], [1], shift=4)
     return mask.astype(np.bool_)
+
+
+def circle() -> Floats:
+    """32 points around the unit circle, its four extremes among them."""
+    return np.exp(2j * np.pi * np.arange(32) / 32)[:, None].view(np.float64)

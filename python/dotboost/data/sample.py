@@ -1,5 +1,6 @@
 """One image with its labels."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +12,9 @@ from dotboost import boxes
 from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
 from dotboost.data.images import Image, ValueRange, as_pixels
 from dotboost.data.outlines import Outline, fill
+from dotboost.errors import DotboostError
 
+DEFAULT_CLASS = "object"
 EVERY_CLASS = -1
 
 
@@ -87,6 +90,28 @@ class Sample:
 
     def __repr__(self) -> str:
         return f"<Sample {self.name}: {len(self.objects)} objects, {len(self.ignore)} ignored>"
+
+
+def plain_metadata(value: Any, name: str) -> Any:
+    """The value as it will come back from a file."""
+
+    def listed(item: Any) -> Any:
+        if isinstance(item, np.ndarray | np.generic):
+            return item.tolist()
+        raise TypeError(f"it holds a {type(item).__name__}")
+
+    try:
+        return json.loads(json.dumps(value, default=listed))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise DotboostError(f"the metadata of {name} must fit JSON: {error}") from error
+
+
+def ordered_classes(names: set[str]) -> list[str]:
+    """In order. Small whole numbers keep their own value as `class_id`, even with gaps."""
+    numbers = [str(number) for number in range(1000)]
+    if names and names <= set(numbers):
+        return numbers[: max(map(int, names)) + 1]
+    return sorted(names)
 
 
 def _boxes(labels: Sequence[Label]) -> Floats:

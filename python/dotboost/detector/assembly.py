@@ -42,7 +42,7 @@ class Assembly:
 
     def compiled(self) -> _core.Detector:
         networks = [network.compiled() for network in self.networks]
-        cascades = [cascade.compiled() for cascade in self.cascades]
+        cascades = [cascade.compiled(self.recipe.row_step) for cascade in self.cascades]
         return _core.Detector(
             self.recipe.search(),
             list(zip(cascades, self.cascade_classes, strict=True)),

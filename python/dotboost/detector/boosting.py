@@ -28,7 +28,7 @@ def boost(
     # The logarithm of each sample's weight.
     lag = -np.log(np.repeat(np.array(counts, np.float32), counts))
     fixed_similarities = samples.similarities(fixed.templates)
-    steps = []
+    steps, uses = [], np.zeros(len(fixed.templates))
     for step in range(rounds):
         # The least weight keeps sums clear of subnormal numbers, which are slow.
         weights = np.exp(np.maximum(lag - lag.max(), -50))
@@ -46,7 +46,10 @@ def boost(
         if recipe.contrast_templates:
             # Every window pays for the first templates, and few pay for the last.
             gains /= np.count_nonzero(pool.templates, axis=(1, 2)) + _OVERHEAD * (2 + step)
+        # On few examples, one template can part the classes outright, and would win every round.
+        gains[: len(uses)] -= uses
         best = gains.argmax()
+        uses[best : best + 1] += 1
         steps.append((pool.templates[best], offsets[best], tables[best], pool.aspects[best]))
         lag -= labels * votes(similarities[best], offsets[best], tables[best]) / _core.SCORE_UNIT
     templates, offsets, tables, aspects = map(np.array, zip(*steps, strict=True))

@@ -12,33 +12,37 @@ from dotboost.detector.boosting import boost
 from dotboost.detector.copies import Copies
 from dotboost.detector.exemplars import negative_pool, positive_pool
 from dotboost.detector.material import Material, Scene
-from dotboost.detector.mining import Truth, random_windows, scan
+from dotboost.detector.mining import BACKGROUND_IOU, Truth, random_windows, scan
 from dotboost.detector.places import Places
 from dotboost.detector.pool import Pool
 from dotboost.detector.pruning import prune
 from dotboost.detector.recipe import Recipe
+from dotboost.detector.views import cluster_views, portraits
 
 _POSITIVES = 4000
 _RANDOM_NEGATIVES = 8400
 _MINED_PER_PASS = 4000
+_UNACCEPTABLE_IOU = 0.45
+_CLUSTERED = 1500
 _PRUNED_OBJECTS = 600
 # The most windows that one pass of mining scans.
 _MINED_WINDOWS = 4e7
 # A large image may pass on one more false candidate for this many windows.
-_WINDOWS_PER_CANDIDATE = 8000
-_JITTER_CELLS = 0.6
+_WINDOWS_PER_CANDIDATE = 5000
+_JITTER_STEPS = 0.6
 _SPARED = 0.03
 # Windows of twice the size pass this many times as often.
 _FAVOUR = 2.5
 # The candidates that pass may be this many times over or under the budget.
 _BUDGET_RANGE = 2.5
 # The last floor aims to let in all but this share of the copies.
-_WEAKEST = 0.02
+_WEAKEST = 0.025
 
 
 def count_windows(area: float, min_size: float, window: Window, recipe: Recipe) -> float:
     """About how many windows a scan of this many pixels tests."""
-    return area / min_size**2 * float(window.inner.prod()) / (1 - recipe.size_step**-2)
+    first = area / min_size**2 * float(window.inner.prod()) / recipe.row_step
+    return first / (1 - recipe.size_step**-2)
 
 
 class CascadeLearner:
@@ -71,7 +75,11 @@ class CascadeLearner:
         )
         places = places[Truth.of(places, scenes).background(self.only_class)]
         random = self._search.samples(self.window, places.raw)
-        pool = positive_pool(objects, self._material.examples, random, self.window, recipe, rng)
+        chosen = objects[rng.permutation(len(objects))[: max(_CLUSTERED, recipe.examples)]]
+        views = cluster_views(chosen.places, recipe.views if recipe.examples else 1, rng)
+        pool = positive_pool(
+            chosen, views, self._material.examples, random, self.window, recipe, rng
+        )
         for rounds in recipe.rounds if self._cascade is None else recipe.rounds[-1:]:
             if self._cascade is not None and len(recipe.rounds) > 1:
                 places = self._mine(self._loosened(self._cascade, random, scenes), scenes) or places
@@ -80,14 +88,15 @@ class CascadeLearner:
             negatives = np.concatenate([random, *self._hard])
             self._cascade = boost(positives, negatives, offered, rounds, recipe, rng)
         assert self._cascade is not None
-        return self._pruned(self._loosened(self._cascade, random, scenes), bags, scenes)
+        cascade = replace(self._cascade, portraits=portraits(chosen.places, views, self.window))
+        return self._pruned(self._loosened(cascade, random, scenes), bags, scenes)
 
     def _positives(self, objects: Copies) -> Bytes:
         """The objects as samples: exactly boxed or, with copies, as far off as in a scan."""
         places = objects.places
         if self._recipe.copies:
             places = places[np.resize(self._rng.permutation(len(places)), _POSITIVES)]
-            shifts = self._rng.uniform(-_JITTER_CELLS, _JITTER_CELLS, (len(places), 2))
+            shifts = self._rng.uniform(-_JITTER_STEPS, _JITTER_STEPS, (len(places), 2))
             places = self._moved(places, shifts, self._rng.uniform(-0.55, 0.55, len(places)))
         return self._search.samples(self.window, places.raw)
 
@@ -99,9 +108,11 @@ class CascadeLearner:
         places = self._moved(objects.places[np.repeat(chosen, 8)], offsets[:, :2], offsets[:, 2])
         return self._search.samples(self.window, places.raw)
 
-    def _moved(self, places: Places, cells: Array, size_steps: Array) -> Places:
+    def _moved(self, places: Places, steps: Array, size_steps: Array) -> Places:
         sizes = boxes.sizes(places.xyxy) * self._recipe.size_step**size_steps
-        shifts = cells * sizes[:, None] / np.sqrt(self.window.inner.prod())
+        shifts = (
+            steps * (1, self._recipe.row_step) * sizes[:, None] / np.sqrt(self.window.inner.prod())
+        )
         extent = boxes.sides_of(sizes, self.window.aspect)
         return places.at(boxes.around(boxes.centres(places.xyxy) + shifts, extent))
 
@@ -130,8 +141,10 @@ class CascadeLearner:
         scanned = np.cumsum([self._windows(scenes[index]) for index in order])
         scenes = [scenes[index] for index in order[: np.searchsorted(scanned, _MINED_WINDOWS) + 1]]
         most = 2 * _MINED_PER_PASS // len(scenes) + 10
-        places, scores, samples = scan(self._search, cascade, scenes, self._material.min_size, most)
-        false = np.flatnonzero(Truth.of(places, scenes).background(self.only_class))
+        places, scores, samples = scan(self._recipe, cascade, scenes, self._material.min_size, most)
+        # With no verifier to move it, a box that is only near an object is a false alarm too.
+        overlap = BACKGROUND_IOU if self._recipe.verify else _UNACCEPTABLE_IOU
+        false = np.flatnonzero(Truth.of(places, scenes).background(self.only_class, overlap))
         hardest = false[np.argsort(-scores[false], kind="stable")[:_MINED_PER_PASS]]
         self._hard.append(samples[hardest])
         return places[hardest]
@@ -142,7 +155,7 @@ class CascadeLearner:
         """The cascade with its final floors, and the candidates of the loose one."""
         budget = self._budget(scenes)
         most = int(max(3 * budget, 20_000 / len(scenes)))
-        places, scores, samples = scan(self._search, loose, scenes, self._material.min_size, most)
+        places, scores, samples = scan(self._recipe, loose, scenes, self._material.min_size, most)
         genuine = np.array([scene.genuine for scene in scenes])
         false = Truth.of(places, scenes).background(self.only_class) & genuine[places.picture]
         ranked = np.append(np.sort(scores[false])[::-1], loose.floors[-1])

@@ -11,6 +11,7 @@ from dotboost import _core, boxes
 from dotboost.arrays import Array, Bytes, Floats, Indices
 from dotboost.data.clutter import clutter
 from dotboost.data.images import with_channels
+from dotboost.data.outlines import circle
 from dotboost.detector.material import UNSURE, Example, Material, Scene, whole_image
 from dotboost.detector.places import Places
 from dotboost.detector.symmetry import Symmetry
@@ -18,7 +19,9 @@ from dotboost.silhouettes import cut_out
 from dotboost.threads import parallel_map
 from dotboost.warping import warped
 
-_FEWEST_COPIES, _MOST_COPIES = 1500, 3000
+# A few examples get as many copies in all as this many would.
+_FEWEST_EXAMPLES = 36
+_MOST_COPIES = 3000
 # These three are multiplied by up to 1.7 for a class with few examples.
 _TILT_DEGREES = 4.0
 _STRETCH = 0.06
@@ -74,7 +77,7 @@ def varied_copies(
 ) -> Copies:
     """Copies that are turned, stretched, pasted into the scenes, or cut by the border."""
     class_id = np.array([example.label.class_id for example in examples])
-    total = np.clip(per_example * len(examples), _FEWEST_COPIES, _MOST_COPIES)
+    total = min(per_example * max(len(examples), _FEWEST_EXAMPLES), _MOST_COPIES)
     # Rare classes get more than their share, but not as much as the common ones.
     per_class = np.bincount(class_id)
     weights = per_class[class_id] ** -0.5
@@ -121,8 +124,7 @@ def _hull(example: Example, exact: bool) -> Floats:
         points = _silhouette_points(example)
     if points is None or not np.ptp(points, axis=0).all():
         # A rounded shape, between an ellipse and the box itself.
-        circle = np.exp(1j * np.linspace(0, 2 * np.pi, 32, endpoint=False))[:, None].view(float)
-        points = np.sign(circle) * np.abs(circle) ** 0.8
+        points = np.sign(circle()) * np.abs(circle()) ** 0.8
     return ((points - points.min(axis=0)) / np.ptp(points, axis=0) - 0.5) * extent
 
 

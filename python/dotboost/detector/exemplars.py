@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dotboost import _core, boxes, masks
-from dotboost.arrays import Array, Bytes, Flags, Floats
+from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
 from dotboost.cascade import Window
 from dotboost.data.outlines import fill
 from dotboost.detector.copies import Copies
@@ -13,7 +13,6 @@ from dotboost.detector.material import Example
 from dotboost.detector.places import Places
 from dotboost.detector.pool import Pool, directions_per_cell, strongest_cells
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.views import cluster_views, count_views
 from dotboost.errors import DotboostError
 from dotboost.threads import parallel_map
 
@@ -21,7 +20,6 @@ from dotboost.threads import parallel_map
 _STRONG_SHARE = 2 / 3
 _NEIGHBOUR_SIMILARITY = 0.9
 _FEWEST_NEIGHBOURS = 20
-_MOST_CLUSTERED = 1500
 _SVM_NEGATIVES = 1000
 # A mask's thresholds, in deviations of the weights.
 _THRESHOLDS = (-0.3, 0.0, 0.3)
@@ -45,21 +43,19 @@ def negative_pool(places: Places, window: Window, recipe: Recipe) -> Pool:
 
 def positive_pool(
     objects: Copies,
+    views: Indices,
     examples: Sequence[Example],
     negatives: Bytes,
     window: Window,
     recipe: Recipe,
     rng: np.random.Generator,
 ) -> Pool:
-    """Templates of some of the objects, under each mask that the recipe names."""
+    """Templates of the first of the objects, under each mask that the recipe names."""
     if not recipe.examples:
         return Pool.empty(window)
-    objects = objects[rng.permutation(len(objects))[: max(_MOST_CLUSTERED, recipe.examples)]]
     samples = recipe.search().samples(window, objects.places.raw)
     templates, strengths = example_templates(objects.places[: recipe.examples], window, recipe)
     similarities = _core.Samples(samples).similarities(templates)
-    count = count_views(objects.places) if recipe.views == "auto" else recipe.views
-    views = cluster_views(objects.places, count, int(rng.integers(1 << 31)))
     aspects = boxes.aspects(objects.places.xyxy)
     negatives = negatives[rng.permutation(len(negatives))[:_SVM_NEGATIVES]]
 

@@ -11,6 +11,7 @@ from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
 from dotboost.cascade import Cascade, Window
 from dotboost.detector.material import UNSURE, Scene
 from dotboost.detector.places import Places
+from dotboost.detector.recipe import Recipe
 from dotboost.threads import parallel_map
 
 # Windows that overlap more than this are one candidate.
@@ -55,10 +56,10 @@ class Truth:
             self.overlap[rows], self.xyxy[rows], self.class_id[rows], self.ignored[rows]
         )
 
-    def background(self, only_class: int | None = None) -> Flags:
+    def background(self, only_class: int | None = None, overlap: float = BACKGROUND_IOU) -> Flags:
         """Which boxes are surely not an object; or, given a class, not one of that class."""
         other = only_class is not None and self.class_id != only_class
-        return ((self.overlap < BACKGROUND_IOU) | other) & ~self.ignored
+        return ((self.overlap < overlap) | other) & ~self.ignored
 
 
 def random_windows(
@@ -77,10 +78,11 @@ def random_windows(
 
 
 def scan(
-    search: _core.Search, cascade: Cascade, scenes: Sequence[Scene], min_size: float, most: int
+    recipe: Recipe, cascade: Cascade, scenes: Sequence[Scene], min_size: float, most: int
 ) -> tuple[Places, Array, Bytes]:
     """The cascade's best windows in each scene, ordered by scene, with their scores and samples."""
-    scanner = _core.Detector(search, [(cascade.compiled(), 0)], CANDIDATE_OVERLAP, [], 1, (1, 0))
+    compiled = cascade.compiled(recipe.row_step)
+    scanner = _core.Detector(recipe.search(), [(compiled, 0)], CANDIDATE_OVERLAP, [], 1, (1, 0))
 
     def best(scene: Scene) -> tuple[Floats, Array, Bytes]:
         return scanner.propose(scene.pixels, (min_size, np.inf), most + 6 * len(scene.xyxy))

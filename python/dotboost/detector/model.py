@@ -9,15 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dotboost import _core, boxes, model_file
+from dotboost.cascade import Cascade
 from dotboost.data.dataset import Dataset, check_dataset, unlabelled
 from dotboost.data.images import Image, ValueRange, as_pixels, check_value_range, with_channels
+from dotboost.data.sample import plain_metadata
 from dotboost.detections import Detections
 from dotboost.detector import training
 from dotboost.detector.assembly import Assembly
 from dotboost.detector.bootstrapping import count_windows
 from dotboost.detector.calibration import Estimate
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.transfer import METHODS, Gallery, Method, Transfer, plain_metadata
+from dotboost.detector.transfer import METHODS, Gallery, Method, Transfer
 from dotboost.errors import (
     DotboostError,
     check_choice,
@@ -107,6 +109,11 @@ class Detector(model_file.Saveable):
     @property
     def recipe(self) -> Recipe:
         return self._assembly.recipe
+
+    @property
+    def cascades(self) -> list[Cascade]:
+        """The boosted templates of each window shape."""
+        return self._assembly.cascades
 
     def detect(
         self,

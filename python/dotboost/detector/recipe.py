@@ -13,6 +13,7 @@ _WHOLE_NUMBERS = {
     "layers_per_octave": (1, 16),
     "strides_per_layer": (1, 8),
     "window_cells": (16, 2000),
+    "row_step": (1, 4),
     "shapes": (1, 8),
     "examples": (0, 10_000),
     "negative_examples": (0, 10_000),
@@ -45,6 +46,7 @@ class Recipe:
         layers_per_octave: How often the image is resized for each doubling of object size.
         strides_per_layer: How many object sizes each resized image serves.
         window_cells: About how many cells cover an object's box.
+        row_step: Windows start on every row of cells, or every second one, and so on.
         shapes: The most window shapes. Each has a cascade of its own.
         contrast_templates: Offer the booster, each round, templates of the bits that best part the
             weighted positives from the negatives.
@@ -71,6 +73,7 @@ class Recipe:
     layers_per_octave: int = 1
     strides_per_layer: int = 3
     window_cells: int = 150
+    row_step: int = 2
     shapes: int = 4
 
     contrast_templates: bool = True
@@ -92,15 +95,16 @@ class Recipe:
         """The method as Rios-Cabrera and Tuytelaars published it (CVIU 120, 2014)."""
         published = cls(
             cell_pixels=5,
-            gradient_threshold=20,
+            gradient_threshold=40,
             local_contrast=0,
             layers_per_octave=5,
             strides_per_layer=1,
             window_cells=320,
+            row_step=1,
             shapes=1,
             contrast_templates=False,
             examples=120,
-            negative_examples=120,
+            negative_examples=300,
             template_cells=256,
             votes="threshold",
             rounds=(40, 100, 250),

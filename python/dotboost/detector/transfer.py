@@ -1,6 +1,5 @@
 """Metadata transfer: a detection's closest training examples lend it what is attached to them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -11,6 +10,7 @@ import numpy as np
 from dotboost import _core, boxes
 from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
 from dotboost.data.outlines import fill
+from dotboost.data.sample import plain_metadata
 from dotboost.detections import Detections
 from dotboost.detector.copies import plain_copies
 from dotboost.detector.material import Example
@@ -129,20 +129,6 @@ class Gallery:
         masked = self.templates[drawn[:_CLOSEST]] * inside
         matched = np.count_nonzero(masked & sample, axis=(1, 2))
         return masks[np.argmax(matched / np.maximum(1, np.count_nonzero(masked, axis=(1, 2))))]
-
-
-def plain_metadata(value: Any, name: str) -> Any:
-    """The value as it will come back from a model file."""
-
-    def listed(item: Any) -> Any:
-        if isinstance(item, np.ndarray | np.generic):
-            return item.tolist()
-        raise TypeError(f"it holds a {type(item).__name__}")
-
-    try:
-        return json.loads(json.dumps(value, default=listed))
-    except (TypeError, ValueError) as error:
-        raise DotboostError(f"the metadata of {name} must fit JSON: {error}") from error
 
 
 def _squares(

@@ -4,6 +4,8 @@ import numpy as np
 
 from dotboost import boxes
 from dotboost.arrays import Floats, Indices
+from dotboost.data.sample import EVERY_CLASS, Sample
+from dotboost.detections import Detections
 
 FALSE_ALARM = -1
 IGNORED = -2
@@ -34,3 +36,15 @@ def match(found: Floats, truth: Floats, ignore: Floats, overlaps: Floats) -> Ind
                 level[row] = column
                 taken.add(column)
     return outcome
+
+
+def match_class(
+    sample: Sample, found: Detections, class_id: int, overlaps: Floats
+) -> tuple[Floats, Indices, Indices]:
+    """One class's objects, the positions of its detections from best to worst, and their outcomes."""
+    labels = [label for label in sample.labels if label.class_id in (class_id, EVERY_CLASS)]
+    truth = boxes.as_boxes([label.box for label in labels if not label.ignored], "boxes")
+    ignore = boxes.as_boxes([label.box for label in labels if label.ignored], "boxes")
+    own = np.flatnonzero(found.class_id == class_id)
+    own = own[np.argsort(-found.confidence[own], kind="stable")]
+    return truth, own, match(found.xyxy[own], truth, ignore, overlaps)

@@ -15,6 +15,7 @@ from dotboost.detections import Detections
 from dotboost.detector.model import Detector
 from dotboost.errors import DotboostError, listed
 from dotboost.evaluation.coverage import WINDOWS, Coverage
+from dotboost.evaluation.mistakes import worst_mistakes
 from dotboost.evaluation.summary import Evaluation, score
 from dotboost.matcher.model import Matcher
 from dotboost.prior.model import ContextPrior
@@ -41,6 +42,7 @@ def evaluate(
     if not isinstance(model, Detector | Matcher | ContextPrior):
         raise DotboostError(f"cannot evaluate a {type(model).__name__}: see dotboost.load")
     check_dataset(data)
+    data = data.held_out() if data.held_out else data
     names = model.class_names
     theirs = names if len(names) == len(data.class_names) == 1 else data.class_names
     if not any(sample.objects for sample in data):
@@ -63,7 +65,10 @@ def evaluate(
 
     samples, results = _run(find, data, model.value_range, progress)
     windows = sum(count for _, count in results)
-    return score(samples, [found for found, _ in results], scored, model.threshold, windows)
+    detections = [found for found, _ in results]
+    misses, alarms = worst_mistakes(samples, detections, scored, model.threshold)
+    result = score(samples, detections, scored, model.threshold, windows)
+    return replace(result, misses=misses, false_alarms=alarms)
 
 
 def _coverage(prior: ContextPrior, data: Dataset, progress: Progress | None) -> Coverage:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from dotboost.arrays import Floats, Indices
-from dotboost.boxes import as_boxes
-from dotboost.data.sample import EVERY_CLASS, Sample
+from dotboost.data.sample import Sample
 from dotboost.detections import Detections
 from dotboost.errors import DotboostError
 from dotboost.evaluation.curves import Curve
-from dotboost.evaluation.matching import FALSE_ALARM, IGNORED, match
+from dotboost.evaluation.matching import FALSE_ALARM, IGNORED, match_class
+from dotboost.evaluation.mistakes import Mistake
 
 _OVERLAPS = np.linspace(0.5, 0.95, 10)
 
@@ -31,6 +31,9 @@ class Evaluation:
     # Every class ranked together.
     curve: Curve
     per_class: dict[str, "Evaluation"]
+    # The worst of each, which `evaluate` adds.
+    misses: Sequence[Mistake] = ()
+    false_alarms: Sequence[Mistake] = ()
 
     def figures(self) -> dict[str, Any]:
         """Every single number, by name, as plain data."""
@@ -95,13 +98,9 @@ def _outcomes(
     """One class's confidences, their outcomes at each overlap, their images; objects per image."""
     confidences, outcomes, objects = [], [], []
     for sample, detections in zip(samples, found, strict=True):
-        labels = [label for label in sample.labels if label.class_id in (class_id, EVERY_CLASS)]
-        truth = as_boxes([label.box for label in labels if not label.ignored], "boxes")
-        ignore = as_boxes([label.box for label in labels if label.ignored], "boxes")
-        own = np.flatnonzero(detections.class_id == class_id)
-        own = own[np.argsort(-detections.confidence[own], kind="stable")]
+        truth, own, outcome = match_class(sample, detections, class_id, _OVERLAPS)
         confidences.append(detections.confidence[own])
-        outcomes.append(match(detections.xyxy[own], truth, ignore, _OVERLAPS))
+        outcomes.append(outcome)
         objects.append(len(truth))
     image = np.repeat(np.arange(len(samples)), [len(part) for part in confidences])
     return np.concatenate(confidences), np.hstack(outcomes), image, np.array(objects)

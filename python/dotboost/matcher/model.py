@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 
 from dotboost import _core, boxes, model_file
 from dotboost.arrays import Bytes
-from dotboost.data.dataset import DEFAULT_CLASS, unlabelled
+from dotboost.data.dataset import unlabelled
 from dotboost.data.images import Image, ValueRange, as_pixels, check_value_range
+from dotboost.data.sample import DEFAULT_CLASS
 from dotboost.errors import (
     DotboostError,
     check_choice,

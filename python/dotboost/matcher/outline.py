@@ -62,7 +62,7 @@ def edge_points(picture: Picture) -> Floats:
 
 def _without_specks(edges: Array) -> Array:
     """The edges without chains far shorter than the longest, unless those are most of them."""
-    _, chains = cv2.connectedComponents(edges.astype(np.uint8))
+    chains: Array = cv2.connectedComponents(edges.astype(np.uint8))[1]
     lengths = np.bincount(chains[edges], minlength=1)
     long = edges & (lengths[chains] >= min(0.04 * lengths.max(), 0.15 * max(edges.shape)))
     return long if 2 * long.sum() > edges.sum() else edges

@@ -50,8 +50,8 @@ class Picture:
         layers = (self.image, (255 * self.trust).astype(np.uint8), self.unsigned * np.uint8(255))
         region = [0, 0, size[0] * pixel, size[1] * pixel]
         image, trust, unsigned = (_core.Scene(layer, pixel).crop(region, size) for layer in layers)
-        trust = cv2.dilate(trust, np.ones((3, 3), np.uint8)) if pixel > 2 else trust[..., 0]
-        return type(self)(image, trust / np.float32(255), unsigned[..., 0] > 0, pixel)
+        widened = cv2.dilate(trust, np.ones((3, 3), np.uint8)) if pixel > 2 else trust[..., 0]
+        return type(self)(image, widened / np.float32(255), unsigned[..., 0] > 0, pixel)
 
 
 def _grown(mask: Flags, pixels: int) -> Flags:
@@ -82,7 +82,7 @@ def _guessed_trust(image: Bytes) -> Array:
     height, width = image.shape[:2]
     zoom = min(1, _GUESS_PIXELS / max(width, height))
     size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
-    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    small: Array = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
     everywhere = np.ones((height, width), np.float32)
     border = np.ones(size[::-1], bool)
     border[2:-2, 2:-2] = False

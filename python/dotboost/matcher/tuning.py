@@ -82,7 +82,7 @@ def tune(bits: Bytes, samples: Bytes, mode: Mode) -> tuple[Bytes, Array]:
     if mode == "original" or good(kept, scores):
         return kept, scores
     if mode == "opt":
-        worth = np.linspace(1, 0, len(bits))
+        worth: Array = np.linspace(1, 0, len(bits))
     else:
         negatives = samples[:, :: samples.shape[1] // _SVM_NEGATIVES].T
         weights = masks.bit_weights(bits, bits[None], negatives)

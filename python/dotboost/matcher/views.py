@@ -48,9 +48,8 @@ class Views:
     ) -> Self:
         """`hull` is measured from the anchor. `freedom` holds the ranges of angle and of scale."""
         pitch = _TRAVEL * _CELL_PIXELS * step / np.hypot(*hull.T).max()
-        (angles, angle_pitch), (log_scales, _) = (
-            _spaced(*span, pitch) for span in (freedom[0], np.log(freedom[1]))
-        )
+        angles, angle_pitch = _spaced(freedom[0], pitch)
+        log_scales, _ = _spaced(np.log(freedom[1]), pitch)
         if len(angles) * len(log_scales) > MOST_VIEWS:
             raise DotboostError(
                 f"these angles and scales need over {MOST_VIEWS} views: narrow them"
@@ -81,23 +80,27 @@ class Views:
             raise DotboostError("the template has no edges at these scales")
         return cls(np.array(poses, np.float32), np.array(counts, np.int64), np.vstack(cells))
 
-    def compiled(self) -> list[tuple[_core.Cascade, list[float]]]:
-        each = np.split(self.cells, np.cumsum(self.counts[:-1, 2]))
+    def cascades(self) -> list[Cascade]:
         if (
             self.counts[:, 2].sum() != len(self.cells)
             or not 0 < self.counts.min() <= self.counts.max() <= 1024
         ):
             raise DotboostError("its views do not fit together")
+        each = zip(
+            np.split(self.cells, np.cumsum(self.counts[:-1, 2])), self.counts.tolist(), strict=True
+        )
+        return [_cascade(cells, columns, rows, bar) for cells, (columns, rows, _, bar) in each]
+
+    def compiled(self) -> list[tuple[_core.Cascade, list[float]]]:
+        facts = np.column_stack([self.poses, self.counts[:, 2]]).tolist()
         return [
-            (_cascade(cells, columns, rows, bar).compiled(), [*pose, count])
-            for cells, pose, (columns, rows, count, bar) in zip(
-                each, self.poses.tolist(), self.counts.tolist(), strict=True
-            )
+            (cascade.compiled(), own) for cascade, own in zip(self.cascades(), facts, strict=True)
         ]
 
 
-def _spaced(low: float, high: float, pitch: float) -> tuple[Floats, float]:
+def _spaced(span: Floats, pitch: float) -> tuple[Floats, float]:
     """The middles of equal parts of a range, none wider than the pitch; and their width."""
+    low, high = span
     count = max(1, int(np.ceil((high - low) / pitch)))
     return low + (np.arange(count) + 0.5) * (high - low) / count, (high - low) / count
 

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from dotboost import _core, boxes, model_file
-from dotboost.arrays import Floats
+from dotboost.arrays import Array, Floats
 from dotboost.data.dataset import Dataset, check_dataset
-from dotboost.data.images import Image, ValueRange, as_pixels, check_value_range
+from dotboost.data.images import Image, ValueRange, as_pixels, check_value_range, with_channels
 from dotboost.detections import Detections
 from dotboost.errors import (
     DotboostError,
@@ -135,7 +135,7 @@ class ContextPrior(model_file.Saveable):
             check_integer("batch", batch, 1),
         )
         pixels = as_pixels(image, self.value_range)
-        given = image if isinstance(image, np.ndarray) else pixels
+        given = image if isinstance(image, np.ndarray) else with_channels(pixels, 3)
         proposals = self.propose(pixels, int(np.ceil(searching.PROPOSED * budget)), seed, grid)
         rng = np.random.default_rng(seed)
         xyxy, scores = searching.search(
@@ -150,11 +150,15 @@ class ContextPrior(model_file.Saveable):
         pixels = as_pixels(image, self.value_range)
         height, width = pixels.shape[:2]
         windows = self.propose(pixels, _HEAT_WINDOWS, seed)
-        corners = np.rint(boxes.corners(boxes.clipped(windows, (width, height)))).astype(np.int64)
-        steps = np.zeros((height + 1, width + 1), np.float32)
-        np.add.at(steps, (corners[..., 1], corners[..., 0]), np.array([1, -1, 1, -1], np.float32))
-        heat = steps.cumsum(axis=0).cumsum(axis=1)[:height, :width]
-        return heat / max(1, heat.max())
+        return _cover(windows, width, height)
+
+    def attention(self) -> list[Floats]:
+        """For each forest, how often its tests read each cell of a patch, scaled so that the most is 1."""
+        maps = []
+        for trees in filter(None, (self._regression, self._ranking)):
+            rectangles = np.vstack([tree.features for tree in trees]).reshape(-1, 5)[:, 1:]
+            maps.append(_cover(rectangles, self._layout.patch_cells, self._layout.patch_cells))
+        return maps
 
     def to_contents(self) -> Contents:
         forests = {"regression": self._regression, "ranking": self._ranking}
@@ -200,3 +204,12 @@ class ContextPrior(model_file.Saveable):
             self.position
         )
         return f"<ContextPrior of {listed(self.class_names)}: {sees if self.recipe.local else 'one global Gaussian'}>"
+
+
+def _cover(xyxy: Array, width: int, height: int) -> Floats:
+    """How many boxes cover each pixel, scaled so that the most is 1."""
+    corners = np.rint(boxes.corners(boxes.clipped(xyxy, (width, height)))).astype(np.int64)
+    steps = np.zeros((height + 1, width + 1), np.float32)
+    np.add.at(steps, (corners[..., 1], corners[..., 0]), np.array([1, -1, 1, -1], np.float32))
+    heat = steps.cumsum(axis=0).cumsum(axis=1)[:height, :width]
+    return heat / max(1, heat.max())

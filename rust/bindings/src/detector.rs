@@ -24,16 +24,16 @@ impl Cascade {
     /// An aspect is NaN for a template that came from no example.
     #[new]
     fn new(
-        margin: usize,
-        favour: [f32; 2],
+        scanning: (usize, usize, [f32; 2]),
         templates: PyReadonlyArray3<u8>,
         offsets: PyReadonlyArray1<u8>,
         tables: PyReadonlyArray2<i8>,
         floors: PyReadonlyArray1<i16>,
         aspects: PyReadonlyArray1<f32>,
     ) -> Result<Self> {
-        let count = templates.shape()[0];
+        let ((margin, row_step, favour), count) = (scanning, templates.shape()[0]);
         ensure!(count > 0, "a cascade needs at least one template");
+        ensure!((1..=4).contains(&row_step), "the row step must be 1 to 4, got {row_step}");
         let window = Window::new(templates.shape()[2], templates.shape()[1], margin)?;
         let (offsets, floors) = (values(&offsets, &[count])?, values(&floors, &[count])?);
         let tables = values(&tables, &[count, TABLE])?.as_chunks().0;
@@ -48,6 +48,7 @@ impl Cascade {
         Ok(Self(cascade::Cascade {
             window,
             steps: steps.collect(),
+            row_step,
             favour: Favour { size: favour[0], per_octave: favour[1] },
         }))
     }

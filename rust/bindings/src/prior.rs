@@ -148,16 +148,8 @@ impl Prior {
         recipe: Recipe,
     ) -> Result<Self> {
         let layout = Layout::new(layout.0, layout.1, layout.2)?;
-        let Recipe {
-            windows_per_patch,
-            pooling,
-            weighted,
-            moves,
-            local,
-            log_sizes,
-            scouts,
-            greed,
-        } = recipe;
+        let Recipe { windows_per_patch, pooling, weighted, moves, local, log_sizes, scouts, greed } =
+            recipe;
         ensure!(windows_per_patch > 0 && scouts > 0, "a prior needs patches and windows");
         Ok(Self(prior::Prior {
             layout,

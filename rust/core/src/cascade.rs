@@ -61,6 +61,8 @@ pub struct Cascade {
     pub window: Window,
     pub steps: Vec<Step>,
     pub favour: Favour,
+    /// Windows start on every row of cells, or every second one, and so on.
+    pub row_step: usize,
 }
 
 /// A head start for large windows. They are few, so letting more of them through costs little.
@@ -97,7 +99,7 @@ impl Cascade {
         let rows = rows.min((cells.height + 1).saturating_sub(self.window.rows));
         with_scratch!((Vec<usize>, Vec<Scores>), |(starts, scores)| {
             starts.clear();
-            for y in 0..rows {
+            for y in (0..rows).step_by(self.row_step) {
                 starts.extend((0..columns).step_by(LANES).map(|x| y * cells.stride + x));
             }
             let blocks = starts.len();

@@ -125,9 +125,15 @@ impl Channels {
     #[inline(always)]
     fn sum(&self, patch: usize, [channel, left, top, right, bottom]: [u8; 5]) -> (i64, i64) {
         let (width, height) = (usize::from(right - left), usize::from(bottom - top));
-        let corner = patch + usize::from(channel) * self.plane + usize::from(top) * self.stride + usize::from(left);
+        let corner = patch
+            + usize::from(channel) * self.plane
+            + usize::from(top) * self.stride
+            + usize::from(left);
         let across = |start: usize| self.sums[start + width].wrapping_sub(self.sums[start]);
-        (across(corner + height * self.stride).wrapping_sub(across(corner)).into(), (width * height) as i64)
+        (
+            across(corner + height * self.stride).wrapping_sub(across(corner)).into(),
+            (width * height) as i64,
+        )
     }
 }
 

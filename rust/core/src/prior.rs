@@ -89,7 +89,8 @@ impl Prior {
     fn propose_in(&self, channels: &Channels, count: usize, rng: &mut Rng) -> Vec<Rect> {
         let Sampling { windows_per_patch, scouts, moves, weighted, .. } = self.sampling;
         let patches = count.div_ceil(windows_per_patch).clamp(1, channels.cells.iter().product());
-        let mut cells = scatter(channels.cells, if self.ranking.is_some() { scouts } else { patches }, rng);
+        let mut cells =
+            scatter(channels.cells, if self.ranking.is_some() { scouts } else { patches }, rng);
         // Ranked patches go on to move even when few windows are wanted: that is how they close in.
         let asked = if moves > 0 { cells.len().div_ceil(3) } else { patches };
         let (mut weights, mut beliefs) = self.ask(channels, &cells, Some(asked), rng);
@@ -106,7 +107,10 @@ impl Prior {
             (weights, beliefs) = self.ask(channels, &cells, None, rng);
         }
         if weighted {
-            weights.iter_mut().zip(&beliefs).for_each(|(weight, belief)| *weight *= self.sureness(belief));
+            weights
+                .iter_mut()
+                .zip(&beliefs)
+                .for_each(|(weight, belief)| *weight *= self.sureness(belief));
         }
         let mut windows = Vec::with_capacity(count);
         for (belief, count) in beliefs.iter().zip(allot(&weights, count, rng)) {
@@ -116,11 +120,18 @@ impl Prior {
     }
 
     /// The weights and beliefs of the patches on some cells, or of a number drawn from them by rank.
-    fn ask(&self, channels: &Channels, cells: &[[usize; 2]], drawn: Option<usize>, rng: &mut Rng) -> (Vec<f32>, Vec<Belief>) {
+    fn ask(
+        &self,
+        channels: &Channels,
+        cells: &[[usize; 2]],
+        drawn: Option<usize>,
+        rng: &mut Rng,
+    ) -> (Vec<f32>, Vec<Belief>) {
         let ranks = self.ranks(channels, cells);
         let Some(drawn) = drawn else { return (ranks, self.believe(channels, cells)) };
         let times = allot(&ranks, drawn, rng).zip(cells).filter(|(times, _)| *times > 0);
-        let (weights, cells): (_, Vec<_>) = times.map(|(times, cell)| (times as f32, *cell)).unzip();
+        let (weights, cells): (_, Vec<_>) =
+            times.map(|(times, cell)| (times as f32, *cell)).unzip();
         (weights, self.believe(channels, &cells))
     }
 
@@ -158,7 +169,10 @@ impl Prior {
                     .for_each(|(sum, own)| *sum += shares[1] * own);
             }
             let lower = pooled.cholesky();
- Belief { mean: pooled.mean, columns: std::array::from_fn(|column| lower.map(|row| row[column])) }
+            Belief {
+                mean: pooled.mean,
+                columns: std::array::from_fn(|column| lower.map(|row| row[column])),
+            }
         });
         beliefs.collect()
     }
@@ -172,12 +186,28 @@ impl Prior {
     }
 
     /// Draws boxes, each with its middle in the image and sides from a pixel to twice the image's.
-    fn draw(&self, belief: &Belief, count: usize, size: [f32; 2], rng: &mut Rng, out: &mut Vec<Rect>) {
-        let (mean, normals, logarithms) = (belief.mean, &NORMALS[..1 << 12], self.sampling.log_sizes);
+    fn draw(
+        &self,
+        belief: &Belief,
+        count: usize,
+        size: [f32; 2],
+        rng: &mut Rng,
+        out: &mut Vec<Rect>,
+    ) {
+        let (mean, normals, logarithms) =
+            (belief.mean, &NORMALS[..1 << 12], self.sampling.log_sizes);
         let typical = [mean[2].exp(), mean[3].exp()];
         // Within 1 % of `exp` up to a doubling, and far cheaper.
         let growth = |log: f32| (1.0 + log / 4.0 + log * log / 32.0).powi(4);
-        let within = |value: f32, least: f32, most: f32| if value > most { most } else if value > least { value } else { least };
+        let within = |value: f32, least: f32, most: f32| {
+            if value > most {
+                most
+            } else if value > least {
+                value
+            } else {
+                least
+            }
+        };
         out.extend((0..count).map(|_| {
             let [x, y, wider, taller] = belief.departure(normals, rng);
             let [width, height] = match logarithms {
@@ -185,7 +215,10 @@ impl Prior {
                 false => [mean[2] + wider, mean[3] + taller],
             };
             let middle = [within(mean[0] + x, 0.0, size[0]), within(mean[1] + y, 0.0, size[1])];
-            Rect::around(middle, [within(width, 1.0, 2.0 * size[0]), within(height, 1.0, 2.0 * size[1])])
+            Rect::around(
+                middle,
+                [within(width, 1.0, 2.0 * size[0]), within(height, 1.0, 2.0 * size[1])],
+            )
         }));
     }
 }
@@ -203,7 +236,11 @@ fn scatter(cells: [usize; 2], count: usize, rng: &mut Rng) -> Vec<[usize; 2]> {
 }
 
 /// Shares `count` out in whole numbers, in proportion to the weights.
-fn allot<'a>(weights: &'a [f32], count: usize, rng: &mut Rng) -> impl Iterator<Item = usize> + use<'a> {
+fn allot<'a>(
+    weights: &'a [f32],
+    count: usize,
+    rng: &mut Rng,
+) -> impl Iterator<Item = usize> + use<'a> {
     let share = count as f64 / weights.iter().map(|weight| f64::from(*weight)).sum::<f64>();
     let (mut owed, mut given) = (rng.f64(), 0);
     weights.iter().enumerate().map(move |(at, weight)| {

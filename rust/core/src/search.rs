@@ -174,7 +174,8 @@ impl Search {
         let pickers: Vec<Picker> = pickers.collect();
         let tallest = cascades.iter().map(|cascade| cascade.window.rows).max().unwrap_or(1);
         let bands = pickers.iter().flat_map(|picker| {
-            let rows = (BAND / picker.size[0]).max(4 * tallest);
+            // Every row step divides 12, so the bands do not disturb the spacing of the rows.
+            let rows = (BAND / picker.size[0]).max(4 * tallest).next_multiple_of(12);
             (0..picker.size[1]).step_by(rows).map(move |top| (picker, top..top + rows))
         });
         let hits = threads::map(bands, |(picker, rows)| {

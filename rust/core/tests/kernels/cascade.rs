@@ -15,6 +15,7 @@ proptest! {
         (width, height) in (1..120usize, 1..30usize),
         (columns, rows) in (1..9usize, 1..9usize),
         (count, floor) in (1..12usize, prop_oneof![-90..30i16, Just(i16::MIN)]),
+        row_step in 1..3usize,
         seed: u64,
     ) {
         let mut rng = Rng::with_seed(seed);
@@ -29,9 +30,9 @@ proptest! {
             floor,
             aspect: None,
         });
-        let cascade = Cascade { window, steps: steps.collect(), favour: Favour::default() };
+        let cascade = Cascade { window, steps: steps.collect(), favour: Favour::default(), row_step };
 
-        let firsts = (rows..=height).flat_map(|y| (columns..=width).map(move |x| [x - columns, y - rows]));
+        let firsts = (rows..=height).step_by(row_step).flat_map(|y| (columns..=width).map(move |x| [x - columns, y - rows]));
         let expected: Vec<Survivor> = firsts
             .filter_map(|first| {
                 let sample = window.cut(&cells, first, 1.0);

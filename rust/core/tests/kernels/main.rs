@@ -4,6 +4,8 @@ mod boosting;
 mod boxes;
 mod cascade;
 mod descriptor;
+mod edges;
+mod forest;
 mod naive;
 mod network;
 mod orientation;

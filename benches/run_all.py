@@ -1,0 +1,18 @@
+"""Every benchmark in turn. With `--write`, this regenerates the docs' tables and plots."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+NAMES = [
+    *("suite", "accuracy", "few_images", "stages", "limits"),
+    *("paper_masks", "paper_table", "paper_steps"),
+    *("matcher_accuracy", "matcher_speed", "matcher_views", "prior_recall", "hog"),
+]
+
+if __name__ == "__main__":
+    for name in NAMES:
+        print(f"{name}.py", flush=True)
+        subprocess.run(
+            [sys.executable, Path(__file__).with_name(f"{name}.py"), *sys.argv[1:]], check=True
+        )

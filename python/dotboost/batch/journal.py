@@ -1,0 +1,55 @@
+"""The record of a run in progress, from which a killed run resumes.
+
+Its first line identifies the run. Each later one is a record, or the name of a source whose
+records are all there. Whatever follows the last such name is dropped on resuming.
+"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from dotboost.batch.records import Record
+from dotboost.errors import DotboostError
+
+
+class Journal:
+    def __init__(self, file: BinaryIO, path: Path, run: str) -> None:
+        """`file` is open for appending and reading. `run` stands for the model and its options."""
+        self._file = file
+        self.done: set[str] = set()
+        heading = json.dumps({"dotboost_run": run}).encode() + b"\n"
+        file.seek(0)
+        first = file.readline(len(heading))
+        if not heading.startswith(first):
+            raise DotboostError(
+                f"{path} is from a run with another model or other options: remove it to start again"
+            )
+        self._whole = end = len(first) if first == heading else 0
+        for line in file:
+            end += len(line)
+            try:
+                entry = json.loads(line)
+            except ValueError:
+                break
+            if isinstance(entry, str) and line.endswith(b"\n"):
+                self.done.add(entry)
+                self._whole = end
+        file.truncate(self._whole)
+        if not self._whole:
+            self._write(heading)
+
+    def add(self, record: Record) -> None:
+        self._file.write(json.dumps(record).encode() + b"\n")
+
+    def finish(self, source: str) -> None:
+        self._write(json.dumps(source).encode() + b"\n")
+
+    def _write(self, line: bytes) -> None:
+        self._file.write(line)
+        self._file.flush()
+
+    def records(self) -> Iterator[Record]:
+        self._file.seek(0)
+        self._file.readline()
+        return (json.loads(line) for line in self._file if line.startswith(b"{"))

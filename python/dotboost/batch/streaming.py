@@ -1,0 +1,111 @@
+"""A model run over any number of pictures, in order and in constant memory."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dotboost.arrays import Bytes
+from dotboost.batch.sources import Source, expand, frames
+from dotboost.data.images import Image, as_pixels, check_value_range
+from dotboost.detections import Detections
+from dotboost.detector.model import Detector
+from dotboost.errors import DotboostError
+from dotboost.matcher.model import Matcher
+from dotboost.threads import parallel_map
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What became of one frame.
+
+    Attributes:
+        source: The file's path or the camera's index. For a picture in memory, its place in line.
+        frame: The frame's number, in a video or a file with several pages.
+        found: The detections or matches, or None after an error.
+        error: Why the frame could not be read.
+        size: The frame's width and height.
+        image: Its pixels, if they were asked for.
+    """
+
+    source: Path | int
+    frame: int | None = None
+    found: Detections | None = None
+    error: DotboostError | None = None
+    size: tuple[int, int] = (0, 0)
+    image: Bytes | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A model with its options: all that a thread or a distant worker needs."""
+
+    model: Detector | Matcher
+    keep_images: bool
+    options: dict[str, Any]
+
+    def find(self, pixels: Bytes, **changes: Any) -> Detections:
+        method = self.model.match if isinstance(self.model, Matcher) else self.model.detect
+        return method(pixels, **self.options | changes)
+
+    def run(self, task: tuple[Result, Image | None]) -> Result:
+        result, image = task
+        if image is None:
+            return result
+        try:
+            pixels = as_pixels(
+                image, check_value_range(self.options.get("value_range")) or self.model.value_range
+            )
+            found = self.find(pixels)
+        except DotboostError as error:
+            named = isinstance(result.source, Path) and str(result.source) in str(error)
+            return replace(
+                result, error=error if named else DotboostError(f"{result.source}: {error}")
+            )
+        size = (pixels.shape[1], pixels.shape[0])
+        return Result(
+            result.source, result.frame, found, None, size, pixels if self.keep_images else None
+        )
+
+
+def tasks(numbered: Iterable[tuple[int, Source]]) -> Iterator[tuple[Result, Image | None]]:
+    """Each frame with the start of its result, or an error in place of the rest of its source."""
+    for place, source in numbered:
+        name = source if isinstance(source, Path | int) else place
+        try:
+            for frame, image in frames(source):
+                yield Result(name, frame), image
+        except DotboostError as error:
+            yield Result(name, error=error), None
+
+
+def stream(
+    model: Detector | Matcher,
+    sources: Source | Iterable[Source],
+    scheduler: str | None = None,
+    keep_images: bool = False,
+    **options: Any,
+) -> Iterator[Result]:
+    """Decode and search pictures on every core, and yield each result in order.
+
+    A file that cannot be read gives a result with an `error`, and the run goes on.
+
+    Args:
+        sources: Images, folders, glob patterns, videos and camera indices: one, or any iterable.
+        scheduler: The address of a Dask scheduler, whose workers see the same files.
+        keep_images: Put each frame's pixels in its result.
+        options: Passed to the model's `detect` or `match`.
+    """
+    if not isinstance(model, Detector | Matcher):
+        raise DotboostError(f"stream needs a Detector or a Matcher, got {type(model).__name__}")
+    job = Job(model, keep_images, options)
+    # A wrong option fails here, once, and not on every frame.
+    job.find(np.zeros((1, 1), np.uint8), region=None)
+    numbered = enumerate(expand(sources))
+    if scheduler is None:
+        return parallel_map(job.run, tasks(numbered))
+    from dotboost.batch.cluster import on_cluster
+
+    return on_cluster(job, numbered, scheduler)

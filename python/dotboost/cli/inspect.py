@@ -1,0 +1,48 @@
+"""`dotboost inspect`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from dotboost import model_file
+from dotboost.cli import options
+from dotboost.cli.bars import progress_bars
+from dotboost.data.dataset import Dataset
+from dotboost.data.images import write_image
+from dotboost.errors import DotboostError
+from dotboost.loading import load
+
+_PICTURE = Path("dotboost-inspect.png")
+
+
+@click.command()
+@click.argument("target", metavar="DATA_OR_MODEL", type=options.PATH)
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    default=_PICTURE,
+    show_default=True,
+    help="The picture's file.",
+)
+@click.option("--overwrite", is_flag=True, help="Replace the file that --output names.")
+@options.dataset
+@options.threads
+def inspect(target: Path, read: Callable[[Path], Dataset], output: Path, overwrite: bool) -> None:
+    """Describe a data set or a model, and draw it."""
+    from dotboost.inspection.data import inspect_data
+    from dotboost.inspection.models import inspect_model
+
+    if output.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise DotboostError(f"cannot write {output}: its name must end in .png or .jpg")
+    data = None if model_file.is_model(target) else read(target)
+    inputs = [sample.path for sample in data or [] if sample.path]
+    options.check_output(output, overwrite or output == _PICTURE, inputs)
+    with progress_bars() as progress:
+        text, picture = (
+            inspect_model(load(target)) if data is None else inspect_data(data, progress)
+        )
+    write_image(output, picture)
+    click.echo(text)
+    click.echo(f"Drew {output}.", err=True)

@@ -1,0 +1,1 @@
+"""Words and pictures that explain a data set or a model."""

@@ -1,0 +1,87 @@
+import csv
+import json
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from drawn import frames
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from dotboost import Dataset, boxes
+
+TRUTH = np.vstack([sample.xyxy for sample in frames(3, seed=1)])
+
+
+def test_a_bad_file_is_reported_and_the_run_goes_on(run):
+    Path("images/test-0.jpg").write_text("not a picture")
+    result = run("detect badge.dotboost images --draw drawn")
+    assert (result.exit_code, "test-0.jpg" in result.stderr) == (1, True)
+    lines = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [[one["class"] for one in line["detections"]] for line in lines] == [["badge"] * 2] * 3
+    assert len(list(Path("drawn").iterdir())) == 3
+
+
+@pytest.mark.parametrize("output", ["found.csv", "labels --format yolo"])
+def test_results_load_again_as_labels(run, output):
+    assert run(f"detect badge.dotboost images -o {output}").stdout == ""
+    data = Dataset.load(output.split()[0])
+    assert data.class_names == ["badge"]
+    assert (boxes.nearest(TRUTH, np.vstack([sample.xyxy for sample in data]))[0] > 0.8).all()
+
+
+def test_coco_results_are_scored_by_pycocotools(run):
+    run("detect badge.dotboost images -o found.json --ids test.json")
+    truth = COCO("test.json")
+    oracle = COCOeval(truth, truth.loadRes("found.json"), "bbox")
+    oracle.evaluate()
+    oracle.accumulate()
+    assert oracle.eval["precision"][0, :, 0, 0, -1].min() == pytest.approx(1)
+
+
+def test_counts_include_zeros_and_names_stay_text(run, two_classes):
+    replace(two_classes, class_names=["=1+1", 'a,"b"']).save("two.dotboost")
+    cv2.imwrite("@blank.png", np.zeros((90, 90), np.uint8))
+    cv2.imwrite("both.png", frames(1, seed=3, kinds=("left", "right"))[0].image())
+    assert list(
+        csv.reader(run("detect two.dotboost *.png --format counts").stdout.splitlines())
+    ) == [
+        ["image", "frame", "count", "'=1+1", 'a,"b"'],
+        ["'@blank.png", "", "0", "0", "0"],
+        ["both.png", "", "2", "1", "1"],
+    ]
+
+
+def test_a_video_is_drawn_as_a_video(run):
+    video = cv2.VideoWriter("clip.avi", cv2.VideoWriter.fourcc(*"MJPG"), 12, (320, 240))
+    for sample in frames(3, seed=1):
+        video.write(sample.image())
+    video.release()
+    lines = run("detect badge.dotboost clip.avi --draw drawn").stdout.splitlines()
+    assert [json.loads(line)["frame"] for line in lines] == [0, 1, 2]
+    drawn = cv2.VideoCapture("drawn/clip.mp4")
+    assert (drawn.get(cv2.CAP_PROP_FRAME_COUNT), drawn.get(cv2.CAP_PROP_FPS)) == (3, 12)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_resumes_with_nothing_lost_or_doubled(run, stop):
+    Path("many").mkdir()
+    for index in range(600):
+        Path(f"many/{index}.png").hardlink_to(f"images/test-{index % 3}.png")
+    command, journal = "detect badge.dotboost many -o found.csv", Path("found.csv.partial")
+    with subprocess.Popen([sys.executable, "-m", "dotboost", *command.split()]) as process:
+        while process.poll() is None and not (journal.exists() and journal.stat().st_size > 10_000):
+            time.sleep(0.002)
+        process.send_signal(stop)
+    with journal.open("ab") as file:
+        file.write(b'{"image": "many/599.png", "detections": []}\n"many/59')
+    assert "other options" in run(f"{command} --threshold 0.1").stderr
+    assert "Resuming after" in run(command).stderr
+    assert Path("found.csv").read_text() == run("detect badge.dotboost many --format csv").stdout
+    assert not journal.exists()
