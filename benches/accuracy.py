@@ -31,7 +31,7 @@ def accuracy_row(name):
 
 
 def equal_error_recall(split, min_size, max_size):
-    """UIUC's own measure. A corner, and a width if it varies, must be within an ellipsoid."""
+    """UIUC's own measure. A centre, and a width if it varies, must be within an ellipsoid."""
     (detector, _), hits, cars = trained("uiuc"), [], 0
     for sample in load("uiuc", split):
         found = detector.detect(sample.image(), 0, min_size, max_size)
@@ -48,9 +48,9 @@ def equal_error_recall(split, min_size, max_size):
 
 
 def uiuc_distance(box, car, with_width):
-    """A detection stands for the 100 x 40 window, or one of its shape, with the same centre."""
+    """A detection stands for the window of its own centre and width."""
     shift = (boxes.centres(box) - boxes.centres(car)) / (boxes.sides(car) / 4)
-    growth = 4 * (boxes.sizes(box) / boxes.sizes(car) - 1)
+    growth = 4 * (boxes.sides(box)[0] / boxes.sides(car)[0] - 1)
     return (shift**2).sum() + with_width * growth**2
 
 

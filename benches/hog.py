@@ -3,13 +3,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from dotboost import Detections, PriorRecipe, boxes
+from dotboost.evaluation.summary import score
 from peer import run_job
 from prior_recall import train
 from publishing import percent, table
 from sets import CACHE, load, milliseconds, one_thread, trained
-
-from dotboost import Detections, PriorRecipe, boxes
-from dotboost.evaluation.summary import score
 
 BUDGETS = [100, 300, 1000]
 PRIORS = {

@@ -9,14 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
-import numpy as np
-from publishing import table
-from sets import folder, load, milliseconds, on_every_core, one_thread, trained
-
 import dotboost
+import numpy as np
 from dotboost import Detector, Recipe
 from dotboost.cascade import NO_FLOOR
 from dotboost.threads import parallel_map
+from publishing import table
+from sets import folder, load, milliseconds, on_every_core, one_thread, trained
 
 FILES = 10_000
 # Linux's own figure. That of `getrusage` starts from the parent's peak.
@@ -151,7 +150,7 @@ def batch(scratch):
         whole = seconds(lambda command=command: python(*command))
         rate = f"{FILES / whole:.0f} a second, {decoding / whole:.0%} of decoding alone"
         yield (
-            f"`dotboost detect` on {FILES:,} JPEG files of {640 * zoom} x {480 * zoom}, {cores} cores",
+            f"`dotboost detect` on {FILES:,} JPEGs of {640 * zoom} x {480 * zoom}, {cores} cores",
             rate,
         )
 

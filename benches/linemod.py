@@ -1,8 +1,6 @@
 """Handing pictures to OpenCV's linemod, which runs in an environment of its own."""
 
-import json
 import tempfile
-from pathlib import Path
 
 import cv2
 from peer import run_job

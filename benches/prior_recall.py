@@ -1,16 +1,13 @@
 """The prior on `street`: recall against the number of windows, for each variant and setting."""
 
 import time
-import warnings
 from dataclasses import replace
 
 import numpy as np
-from publishing import panels, percent, plot, table
-from sets import load, milliseconds, on_every_core, one_thread, trained
-
-import dotboost
 from dotboost import ContextPrior, PriorRecipe, boxes
 from dotboost.evaluation.summary import score
+from publishing import panels, percent, plot, table
+from sets import load, milliseconds, on_every_core, one_thread, trained
 
 WINDOWS = [30, 100, 300, 1000, 3000]
 DEFAULT, PAPER = PriorRecipe(), PriorRecipe.paper()
@@ -67,8 +64,7 @@ def recalls(prior):
 
 
 def train(arguments):
-    with warnings.catch_warnings(action="ignore", category=dotboost.DotboostWarning):
-        return ContextPrior.train(load("street", "train"), **arguments)
+    return ContextPrior.train(load("street", "train"), **arguments)
 
 
 def detector_rows(priors):

@@ -75,7 +75,7 @@ def photographed(rng, image):
 
 
 def scene(rng, part, dimmed):
-    """Four of the part and two of other shapes; and each one's centre, angle, scale and if hidden."""
+    """Four of the part and two of other shapes; and each one's pose, and if it is hidden."""
     pitch = int(1.25 * part.size) + 40
     image = photographs(rng, max(640, 3 * pitch), max(480, 2 * pitch))
     image = 128 + (image - 128) * (0.35 if dimmed else 1)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import sys
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,9 @@ import cv2
 import dotboost
 import numpy as np
 from dotboost import Dataset, Detector, Recipe
+
+# The sets have a few boxes that reach past their images.
+warnings.simplefilter("ignore", dotboost.DotboostWarning)
 
 CACHE = Path(__file__).parent / "cache"
 SUITE = ["cars", "faces", "cards", "chess", "cells", "signs"]

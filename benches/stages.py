@@ -6,10 +6,9 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+from dotboost import _core
 from publishing import table
 from sets import SUITE, load, milliseconds, on_every_core, one_thread, trained
-
-from dotboost import _core
 
 LEVELS = ["avx512", "avx2", "sse4.2", "sse2", "neon"]
 

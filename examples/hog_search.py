@@ -14,9 +14,8 @@ uv run --script examples/hog_search.py prior.dotboost street.jpg
 import sys
 
 import cv2
-import numpy as np
-
 import dotboost
+import numpy as np
 
 HOG = cv2.HOGDescriptor()
 SVM = cv2.HOGDescriptor_getDefaultPeopleDetector().ravel()

@@ -48,7 +48,8 @@ def voc():
 
     part = f"<part><name>head</name>{bndbox(1, 1, 5, 5)}</part>"
     return {
-        f"{stem}.xml": f"<annotation>\n<filename>/old/{stem}.jpeg</filename><size><width>0</width><height>0</height></size>"
+        f"{stem}.xml": f"<annotation>\n<filename>/old/{stem}.jpeg</filename>"
+        "<size><width>0</width><height>0</height></size>"
         + "".join(
             f"\n<object>{part}<name>{n}</name>{bndbox(a and a + 1.0, b + 1, c, d)}</object>"
             for n, a, b, c, d in marks
@@ -102,13 +103,15 @@ def cvat():
         for s, ms in LABELS.items()
     )
     return {
-        "annotations.xml": f'<?xml version="1.0" encoding="utf-8"?>\n<annotations>{"".join(images)}</annotations>'
+        "annotations.xml": f'<?xml version="1.0" encoding="utf-8"?>\n'
+        f"<annotations>{''.join(images)}</annotations>"
     }
 
 
 def imglab():
     def box(name, a, b, c, d):
-        return f"<box top='{b}' left='{a}' width='{c - a}' height='{d - b}'><label>{name}</label></box>"
+        place = f"top='{b}' left='{a}' width='{c - a}' height='{d - b}'"
+        return f"<box {place}><label>{name}</label></box>"
 
     images = (
         f"<image file='{s}.png'>{''.join(box(*m) for m in ms)}</image>\n"
@@ -119,7 +122,8 @@ def imglab():
 
 def opencv():
     lines = (
-        f"pos\\{stem}.png {len(marks)} {'  '.join(f'{a} {b} {c - a} {d - b}' for _, a, b, c, d in marks)}\n"
+        f"pos\\{stem}.png {len(marks)} "
+        f"{'  '.join(f'{a} {b} {c - a} {d - b}' for _, a, b, c, d in marks)}\n"
         for stem, marks in LABELS.items()
         if marks
     )
@@ -142,7 +146,8 @@ def csv():
         for n, a, b, c, d in marks
     ]
     return {
-        "boxes.CSV": f"Export of May\n\nLabel;Y max;X_Max;YMIN;xmin;File Name\n{''.join(rows)};;;;;\n;;;;;empty\n"
+        "boxes.CSV": f"Export of May\n\nLabel;Y max;X_Max;YMIN;xmin;File Name\n"
+        f"{''.join(rows)};;;;;\n;;;;;empty\n"
     }
 
 

@@ -26,7 +26,8 @@ pub fn bench(criterion: &mut Criterion) {
         least_per_leaf: 10,
         most_depth: 11,
     };
-    time(criterion, "grow a tree", patches.len(), |level| grow(level, &patches, &pool, growth, 0));
-    let tree = grow(Level::new(), &patches, &pool, growth, 0);
+    let grown = |level| grow(level, &patches, &pool, growth, 0, || Ok::<_, ()>(())).unwrap();
+    time(criterion, "grow a tree", patches.len(), grown);
+    let tree = grown(Level::new());
     time(criterion, "descend a tree", cells.len(), |_| tree.descend(&channels, &cells));
 }

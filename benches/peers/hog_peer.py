@@ -18,9 +18,8 @@ import numpy as np
 
 # OpenCV 4 and 5 cannot share an environment, so the checkout's own dotboost is used as it is built.
 sys.path += [str(Path(__file__).parents[2] / folder) for folder in ("python", "examples")]
-from hog_search import GRID, HOG, SVM, hog_scores
-
 import dotboost
+from hog_search import GRID, HOG, SVM, hog_scores
 
 
 def full_scan(run):

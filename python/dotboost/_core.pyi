@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeAlias, final
 
 import numpy as np
@@ -157,7 +157,7 @@ def grow_tree(
     pool: _Bytes,
     floor: Sequence[float] | None,
     limits: Sequence[int],
-    seed: int,
+    check: Callable[[], None],
 ) -> _Tree: ...
 def suppress(xyxy: _Floats, overlap: _Pair) -> _Indices: ...
 def find_matches(

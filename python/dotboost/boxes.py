@@ -16,8 +16,9 @@ _PAIRS_AT_ONCE = 1 << 14
 def as_boxes(boxes: ArrayLike | None, name: str) -> Floats:
     """An (n, 4) array from any list of boxes, one box, or nothing."""
     try:
-        array = np.array([] if boxes is None else boxes, np.float32)
-    except (TypeError, ValueError) as error:
+        with np.errstate(over="ignore"):
+            array = np.array([] if boxes is None else boxes, np.float32)
+    except (TypeError, ValueError, OverflowError) as error:
         raise DotboostError(f"{name} must hold rows of x0, y0, x1, y1: {error}") from error
     if array.size and (array.ndim not in (1, 2) or array.shape[-1] != 4):
         raise DotboostError(f"{name} must hold rows of x0, y0, x1, y1, got shape {array.shape}")

@@ -34,7 +34,7 @@ class Detections:
         return [self.class_names[i] if self.class_names else str(i) for i in self.class_id]
 
     def draw(self, image: Image) -> Bytes:
-        """A BGR copy of the image, with each box and confidence, and the class if there are several."""
+        """A BGR copy of the image, with each box and confidence, and the class among several."""
         names = [f"{name} " * (len(self.class_names) > 1) for name in self.names]
         captions = [f"{name}{c:.2f}" for name, c in zip(names, self.confidence, strict=True)]
         return draw_outlines(image, self._outlines(), self.class_id, captions)

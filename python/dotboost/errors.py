@@ -26,15 +26,16 @@ class DotboostWarning(UserWarning):
 
 def check_number(name: str, value: object, low: float, high: float = math.inf) -> float:
     """The value as a float, if it is a number from `low` to `high`."""
-    if not isinstance(value, float | int | Real) or not low <= float(value) <= high:
-        raise DotboostError(f"{name} must be a number {_span(low, high)}, got {value!r}")
+    # An int compares exactly, however large: only then is it safe to convert.
+    if not isinstance(value, float | int | Real) or not low <= value <= min(high, 1e300):  # type: ignore[operator]
+        raise DotboostError(f"{name} must be a number {_span(low, high)}, got {value!r:.80}")
     return float(value)
 
 
 def check_integer(name: str, value: object, low: int, high: float = math.inf) -> int:
     """The value as an int, if it is a whole number from `low` to `high`."""
     if not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise DotboostError(f"{name} must be a whole number {_span(low, high)}, got {value!r}")
+        raise DotboostError(f"{name} must be a whole number {_span(low, high)}, got {value!r:.80}")
     return int(value)
 
 
@@ -48,13 +49,15 @@ def check_pair(
         first = second = math.nan
     if not (low <= first <= high and low <= second <= high) or (ordered and first > second):
         kind = "(least, greatest)" if ordered else "two numbers"
-        raise DotboostError(f"{name} must be {kind} {_span(low, high)}, got {value!r}")
+        raise DotboostError(f"{name} must be {kind} {_span(low, high)}, got {value!r:.80}")
     return first, second
 
 
 def check_choice(name: str, value: Choice, choices: tuple[Any, ...]) -> Choice:
     if not isinstance(value, str | int) or value not in choices:
-        raise DotboostError(f"{name} must be one of {listed(map(repr, choices))}, got {value!r}")
+        raise DotboostError(
+            f"{name} must be one of {listed(map(repr, choices))}, got {value!r:.80}"
+        )
     return choices[choices.index(value)]
 
 

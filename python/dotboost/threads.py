@@ -1,5 +1,6 @@
 """How many threads dotboost uses, and a map that runs on them."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
@@ -9,6 +10,7 @@ from dotboost.errors import check_integer
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_worker = threading.local()
 
 
 def set_num_threads(n: int | None) -> None:
@@ -27,11 +29,24 @@ def parallel_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    with ThreadPoolExecutor(count) as pool:
+    abandoned = threading.Event()
+    with ThreadPoolExecutor(
+        count, initializer=setattr, initargs=(_worker, "abandoned", abandoned)
+    ) as pool:
         pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(job, item))
-            if len(pending) > 2 * count:
+        try:
+            for item in items:
+                pending.append(pool.submit(job, item))
+                if len(pending) > 2 * count:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        finally:
+            abandoned.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """For a long job to call now and then. It raises once Ctrl-C or an error has ended its map."""
+    if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
+        raise InterruptedError

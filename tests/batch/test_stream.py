@@ -3,12 +3,11 @@ import os
 import signal
 
 import cv2
+import dotboost
 import numpy as np
 import pytest
-from drawn import assert_same, frames
-
-import dotboost
 from dotboost import DotboostError
+from drawn import assert_same, frames
 
 IMAGES = [sample.image() for sample in frames(3, seed=1)]
 
@@ -29,7 +28,11 @@ def test_every_kind_of_source_in_order(detector, tmp_path):
     results = list(
         dotboost.stream(detector, [tmp_path, tmp_path / "*.PNG", tmp_path / "a[1].PNG", IMAGES[2]])
     )
-    assert [(getattr(r.source, "stem", r.source), r.frame, r.error is None and len(r.found)) for r in results] == [
+    seen = [
+        (getattr(r.source, "stem", r.source), r.frame, r.error is None and len(r.found))
+        for r in results
+    ]
+    assert seen == [
         ("a[1]", None, 2), ("b", None, False), ("c", 0, 2), ("c", 1, 2), ("e", None, False),
         ("d", 0, 2), ("d", 1, 2), ("d", 2, 2), ("a[1]", None, 2), ("a[1]", None, 2), (7, None, 2),
     ]  # fmt: skip

@@ -2,9 +2,8 @@ import shlex
 
 import pytest
 from click.testing import CliRunner
-from drawn import frames, write_coco
-
 from dotboost.cli import main
+from drawn import frames, write_coco
 
 
 @pytest.fixture

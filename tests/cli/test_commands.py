@@ -6,10 +6,9 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import cv2
+import dotboost
 import pytest
 from drawn import frames, roads, sprite, write_coco
-
-import dotboost
 
 
 def test_train_then_evaluate(run):

@@ -10,11 +10,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from dotboost import Dataset, boxes
 from drawn import frames
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-
-from dotboost import Dataset, boxes
 
 TRUTH = np.vstack([sample.xyxy for sample in frames(3, seed=1)])
 

@@ -1,16 +1,15 @@
 import json
 
 import cv2
+import dotboost
 import exports
 import numpy as np
 import PIL.Image
 import pytest
+from dotboost import Dataset, DotboostError, DotboostWarning
 from drawn import frames, write_coco
 from exports import FORMATS, LABELS, write, write_images
 from pycocotools import mask as coco_mask
-
-import dotboost
-from dotboost import Dataset, DotboostError, DotboostWarning
 
 
 def contents(data):
@@ -136,6 +135,14 @@ def test_tables_of_each_kind(tmp_path, text):
     write_images(tmp_path)
     write({"boxes.csv": text}, tmp_path)
     assert contents(Dataset.load(tmp_path)) == {"one": [("object", 10, 20, 50, 60)]}
+
+
+def test_spellings_of_one_class_are_merged(tmp_path):
+    write_images(tmp_path)
+    rows = [f"one,{name},1,2,3,4" for name in ("écrou", "e\u0301crou ", "ÉCROU", "k", "K")]
+    write({"a.csv": "\n".join(["file,class,xmin,ymin,xmax,ymax", *rows])}, tmp_path)
+    with pytest.warns(DotboostWarning, match="ÉCROU as écrou"):
+        assert Dataset.load(tmp_path).class_names == ["K", "k", "écrou"]
 
 
 def test_a_count_that_disagrees_is_reported(tmp_path):

@@ -2,12 +2,11 @@ import pickle
 from dataclasses import replace
 
 import cv2
+import dotboost
 import numpy as np
 import pytest
-from drawn import QUICK_PRIOR, assert_finds, frames, roads
-
-import dotboost
 from dotboost import ContextPrior, Dataset, DotboostError, Grid, PriorRecipe, boxes
+from drawn import QUICK_PRIOR, assert_finds, frames, roads
 
 UNSEEN = roads(10, seed=1)
 IMAGE, TRUTH = UNSEEN[0].image(), UNSEEN[0].xyxy

@@ -23,7 +23,7 @@ class Journal:
         first = file.readline(len(heading))
         if not heading.startswith(first):
             raise DotboostError(
-                f"{path} is from a run with another model or other options: remove it to start again"
+                f"{path} is from a run with another model or other options: remove it first"
             )
         self._whole = end = len(first) if first == heading else 0
         for line in file:

@@ -104,7 +104,7 @@ def _row(cells: Iterable[Any]) -> str:
 def coco_ids(
     labels: Path | None, class_names: Sequence[str]
 ) -> tuple[Callable[[Record], Any], list[Any]]:
-    """How to number a record's image, and each class: as a COCO file does, or else by name and order."""
+    """The ids of a record's image and of each class: a COCO file's, or else by name and order."""
     if labels is None:
 
         def by_stem(record: Record) -> int | str:
@@ -163,6 +163,7 @@ def yolo_labels(record: Record) -> str:
             )
         )
         lines.append(
-            f"{one['class_id']} {(x0 + x1) / 2:.6f} {(y0 + y1) / 2:.6f} {x1 - x0:.6f} {y1 - y0:.6f}\n"
+            f"{one['class_id']} {(x0 + x1) / 2:.6f} {(y0 + y1) / 2:.6f} "
+            f"{x1 - x0:.6f} {y1 - y0:.6f}\n"
         )
     return "".join(lines)

@@ -61,7 +61,7 @@ def is_moving(source: Source) -> bool:
 
 
 def frames(source: Source) -> Iterator[tuple[int | None, Image]]:
-    """Each picture of a source, numbered if it may have several. A plain image is not decoded yet."""
+    """Each picture of a source, numbered if it may have several. A plain file is not decoded."""
     if isinstance(source, int) or (isinstance(source, Path) and is_moving(source)):
         yield from enumerate(_captured(source))
     elif (

@@ -30,7 +30,7 @@ from dotboost.loading import load
 def evaluate(
     model: Path, data: Path, read: Callable[[Path], Dataset], as_json: bool, report: Path | None
 ) -> None:
-    """Score MODEL on DATA. If DATA has splits, the test split is used, or else the validation one."""
+    """Score MODEL on DATA. If DATA has splits, on the test split, or else the validation one."""
     if report:
         options.check_page_output(report)
     loaded: Any = load(model)

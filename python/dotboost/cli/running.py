@@ -76,7 +76,7 @@ class _Run:
     failed: bool = False
 
     def records(self, journal: Journal | None, quiet: bool) -> Iterator[Record]:
-        """The records of the sources that the journal lacks. Each is marked there once it is whole."""
+        """The records of the sources that the journal lacks, each marked there once whole."""
         left = [source for source in self.stems if not journal or str(source) not in journal.done]
         results = stream(self.model, left, self.scheduler, bool(self.draw), **self.search)
         with progress_bars(len(left) > 1 and not quiet) as progress:

@@ -76,7 +76,8 @@ def train(
     objects = sum(len(sample.objects) for sample in labelled)
     split = f" of the {labelled.split_name} split" if labelled.split_name else ""
     click.echo(
-        f"Trained on {objects} objects ({listed(model.class_names)}) in {len(labelled)} images{split}, in {seconds:.1f} s."
+        f"Trained on {objects} objects ({listed(model.class_names)}) "
+        f"in {len(labelled)} images{split}, in {seconds:.1f} s."
     )
     if isinstance(model, Detector):
         click.echo(f"It finds objects of {model.min_size:.0f} pixels and up. {_accuracy(model)}")

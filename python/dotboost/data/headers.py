@@ -24,7 +24,7 @@ class Header(NamedTuple):
         return (self.height, self.width) if self.orientation > 4 else (self.width, self.height)
 
     def turned_upright(self, points: Floats) -> Floats:
-        """Points of the stored pixels, for an orientation of 5 to 8, in the picture as it is shown."""
+        """Stored points as they lie in the upright picture, for an orientation of 5 to 8."""
         x, y = points[..., 0], points[..., 1]
         across = self.height - y if self.orientation in (6, 7) else y
         return np.stack([across, self.width - x if self.orientation in (7, 8) else x], axis=-1)

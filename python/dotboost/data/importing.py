@@ -2,10 +2,11 @@
 
 import os
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -170,13 +171,35 @@ def _merged(located: list[tuple[Path, Entry]]) -> dict[Path, Entry]:
     return merged
 
 
+def _tidied(name: str) -> str:
+    return normalize("NFC", " ".join(name.split()))
+
+
+def _spellings(entries: Iterable[Entry], reading: Reading) -> dict[str, str]:
+    """Each class name as written, and its commonest spelling.
+
+    Case does part single letters, and names that the file itself lists as classes.
+    """
+    counts = Counter(mark.name for entry in entries for mark in entry.marks)
+    declared, commonest, spelling = set(reading.classes), dict[str, str](), {}
+    for written in (name for name, _ in counts.most_common() if name is not None):
+        name = _tidied(written)
+        key = name if len(name) == 1 or written in declared else normalize("NFKC", name).casefold()
+        spelling[written] = commonest.setdefault(key, name)
+        if spelling[written] != name:
+            reading.problems.append(
+                ("merged spellings of a class", f"{name} as {spelling[written]}")
+            )
+    return spelling
+
+
 def _samples(entries: dict[Path, Entry], reading: Reading) -> tuple[list[Sample], list[str]]:
-    used = {
-        mark.name for entry in entries.values() for mark in entry.marks if mark.name is not None
-    }
-    names = [name for name in dict.fromkeys(reading.classes) if name in used]
-    names += ordered_classes(used - set(names)) if not names else sorted(used - set(names))
-    ids: dict[str | None, int] = {name: index for index, name in enumerate(names)}
+    spelling = _spellings(entries.values(), reading)
+    used = set(spelling.values())
+    names = [name for name in dict.fromkeys(map(_tidied, reading.classes)) if name in used]
+    names += sorted(used - set(names)) if names else ordered_classes(used)
+    places = {name: index for index, name in enumerate(names)}
+    ids: dict[str | None, int] = {written: places[name] for written, name in spelling.items()}
     samples = []
     for image, entry in entries.items():
         corners = [points(mark.box) for mark in entry.marks]

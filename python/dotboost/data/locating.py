@@ -17,7 +17,7 @@ _MASK_FOLDER = re.compile(r"mask|segmentation", re.IGNORECASE)
 
 
 def stem_of(name: str) -> str:
-    """A file's name without folders, image extension, case, or a system's way of writing accents."""
+    """A file's name without folders, image extension, case, or a system's form of accents."""
     path = PureWindowsPath(name)
     return normalize("NFC", path.stem if path.suffix.lower() in SUFFIXES else path.name).casefold()
 
@@ -30,7 +30,7 @@ class ImageLocator:
         self._index = cache(self._indexed)
 
     def _rings(self) -> Iterator[Iterable[Path]]:
-        """Ever wider sets of files. None reaches far into folders that may have nothing to do with it."""
+        """Ever wider sets of files. None reaches far into folders that may be unrelated."""
         yield image_files(self._images or self._root)
         if self._images is None:
             parents = Path(os.path.abspath(self._root)).parents[:2]

@@ -75,15 +75,17 @@ class Sample:
         masks = [fill(label.outline or [], whole, (width, height)) for label in self.objects]
         return np.array(masks, np.bool_).reshape(-1, height, width)
 
-    def repaired(self, size: tuple[int, int] | None) -> tuple[Self, int]:
+    def repaired(self, size: tuple[int, int] | None, clip: bool = True) -> tuple[Self, int]:
         """With corners in order, boxes clipped to the image and empty ones dropped; and a count.
 
-        A box that overhangs by a pixel or less is clipped without being counted.
+        A box that overhangs by a pixel or less is clipped without being counted. Without `clip`,
+        one that is partly in the image stays whole, as COCO scores it.
         """
         given = _boxes(self.labels)
         pairs: Array = np.sort(np.nan_to_num(given).reshape(-1, 2, 2), axis=1).reshape(-1, 4)
         fixed = boxes.clipped(pairs, size) if size else pairs
         usable = np.isfinite(given).all(axis=1) & (boxes.sides(fixed) >= 1).all(axis=1)
+        fixed = fixed if clip else pairs
         faults = ~usable | (np.abs(fixed - given) > 1).any(axis=1)
         labels = [replace(self.labels[i], box=fixed[i]) for i in np.flatnonzero(usable).tolist()]
         return replace(self, labels=labels), int(faults.sum())

@@ -29,7 +29,7 @@ def split_in(names: Iterable[str]) -> str | None:
 
 
 def split_of_folders(path: PurePath) -> str | None:
-    """The split of a file's innermost folder that is named for one, as "train" or "train_images" is."""
+    """The split of a file's innermost folder named for one, like "train" or "train_images"."""
     plain = r"(?i)(?:^|(?<=[\W_]))(images?|imgs?|labels?|annotations?|set|data|split)(?=$|[\W_])"
     words = (re.sub(plain, "", folder).strip(" _-") for folder in reversed(path.parent.parts))
     return next(filter(None, map(split_named, words)), None)

@@ -26,7 +26,8 @@ _MOST_COPIES = 3000
 _TILT_DEGREES = 4.0
 _STRETCH = 0.06
 _PASTED = 0.28
-_CUT_BY_BORDER = 0.12
+_CUT_BY_BORDER = 0.1
+_PARTLY_HIDDEN = 0.1
 # Beyond this many degrees, a turned box needs the object's true shape.
 _SLIGHT_ROTATION = 15
 # The scenes should hold this many squares of the smallest object's size.
@@ -75,7 +76,7 @@ def varied_copies(
     object_pixels: float,
     rng: np.random.Generator,
 ) -> Copies:
-    """Copies that are turned, stretched, pasted into the scenes, or cut by the border."""
+    """Copies that are turned, stretched, pasted into the scenes, partly hidden, or cut off."""
     class_id = np.array([example.label.class_id for example in examples])
     total = min(per_example * max(len(examples), _FEWEST_EXAMPLES), _MOST_COPIES)
     # Rare classes get more than their share, but not as much as the common ones.
@@ -155,6 +156,8 @@ def _copy(example: Example, hull: Floats, variety: _Variety, rng: np.random.Gene
     box = boxes.clipped(np.concatenate([before, before + extent]), size)
     if rng.random() < (0.85 if example.tight else vigour * _PASTED):
         image = _pasted(image, box, scenes[int(rng.integers(len(scenes)))], rng)
+    if rng.random() < _PARTLY_HIDDEN:
+        _hide_part(image, box, scenes[int(rng.integers(len(scenes)))], rng)
     return _core.Scene(image), box, bool(np.linalg.det(turn) < 0)
 
 
@@ -167,13 +170,27 @@ def _cut_by_border(margins: Floats, extent: Floats, rng: np.random.Generator) ->
     return np.where(rng.random((2, 2)) < 0.75, rng.uniform(-0.03, 0.06, (2, 2)) * extent, margins)
 
 
-def _pasted(image: Bytes, box: Floats, scene: Scene, rng: np.random.Generator) -> Bytes:
-    """The box as it is, with its surroundings faded into a random part of a scene."""
+def _elsewhere(image: Bytes, scene: Scene, rng: np.random.Generator) -> Bytes:
+    """A random part of a scene, in the image's shape."""
     size = np.array(image.shape[1::-1])
     span = size * min(rng.uniform(1, 3), (scene.pixels.size / size).min())
     corner = rng.random(2) * (scene.pixels.size - span)
-    behind = scene.pixels.crop([*corner, *(corner + span)], size.tolist())
-    behind = with_channels(behind if behind.shape[2] == 3 else behind[..., 0], image[0, 0].size)
+    part = scene.pixels.crop([*corner, *(corner + span)], size.tolist())
+    return with_channels(part if part.shape[2] == 3 else part[..., 0], image[0, 0].size)
+
+
+def _hide_part(image: Bytes, box: Floats, scene: Scene, rng: np.random.Generator) -> None:
+    """Lay a band of a scene across the box, as a post or a rail in front of it would."""
+    axis, share = rng.integers(2), rng.uniform(0.08, 0.25)
+    start = box[axis] + rng.uniform(0, 1 - share) * boxes.sides(box)[axis]
+    band = slice(int(start), int(start + share * boxes.sides(box)[axis]))
+    where = (band,) if axis else (slice(None), band)
+    image[where] = _elsewhere(image, scene, rng)[where]
+
+
+def _pasted(image: Bytes, box: Floats, scene: Scene, rng: np.random.Generator) -> Bytes:
+    """The box as it is, with its surroundings faded into a random part of a scene."""
+    size, behind = image.shape[1::-1], _elsewhere(image, scene, rng)
     fade = rng.uniform(0.03, 0.15) * float(boxes.sizes(box))
     across, down = (
         np.clip(1 + np.minimum(at - box[axis], box[axis + 2] - at) / fade, 0, 1)

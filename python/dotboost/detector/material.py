@@ -100,8 +100,10 @@ def read_material(
         for position, given in enumerate(samples[photo].objects, firsts[photo]):
             if given.class_id < len(wanted) and rng.random() < wanted[given.class_id]:
                 for label in replace(sample, labels=[given]).repaired(pyramid.size)[0].labels:
-                    image, box = _surroundings(pyramid, label.box, 1.5 * object_pixels, shrink)
                     tight = bool((boxes.sides(label.box) > 0.9 * np.array(pyramid.size)).all())
+                    image, box = _surroundings(
+                        pyramid, label.box, 1.5 * object_pixels, shrink, tight
+                    )
                     examples.append(Example(image, box, label, sample.name, position, photo, tight))
         small = pixels.shape[0] * pixels.shape[1] < (3 * min_size) ** 2 and not sample.objects
         small |= any(example.tight for example in examples)
@@ -170,8 +172,13 @@ def _in_grey(scene: Scene) -> Scene:
     return replace(scene, pixels=_core.Scene(with_channels(whole_image(scene), 1)))
 
 
+def _reflected(image: Bytes, before: Indices, after: Indices) -> Bytes:
+    """The image continued by its mirror images, for so many columns and rows on each side."""
+    return np.pad(image, [(before[1], after[1]), (before[0], after[0]), (0, 0)], "symmetric")
+
+
 def _surroundings(
-    pyramid: _core.Scene, box: Floats, pixels: float, shrink: int
+    pyramid: _core.Scene, box: Floats, pixels: float, shrink: int, tight: bool
 ) -> tuple[Bytes, Floats]:
     """A box and what lies around it, shrunk to a size of at most `pixels`; and the box in that."""
     size, extent = float(boxes.sizes(box)), boxes.sides(box)
@@ -180,7 +187,13 @@ def _surroundings(
     origin = np.floor(box[:2] / step - reach)
     shape = np.ceil(extent / step + 2 * reach + 1).astype(int)
     image = pyramid.crop(np.concatenate([origin, origin + shape]) * step, shape.tolist())
-    return image, (box / step - np.tile(origin, 2)).astype(np.float32)
+    box = (box / step - np.tile(origin, 2)).astype(np.float32)
+    if tight:
+        # The streaks of a repeated edge would start exactly at the box, and give it away.
+        first, end = np.floor(box[:2] + 0.5).astype(int), np.floor(box[2:] + 0.5).astype(int)
+        end = np.maximum(end, first + 1)
+        image = _reflected(image[first[1] : end[1], first[0] : end[0]], first, shape - end)
+    return image, box
 
 
 def _scene(
@@ -219,15 +232,18 @@ def _mosaics(crops: Sequence[Scene], rng: np.random.Generator) -> list[Scene]:
     scenes = []
     for batch in _batches(crops):
         across = int(np.ceil(np.sqrt(len(batch))))
-        pitch = np.max([crop.pixels.size for crop in batch], axis=0)
-        border = pitch // 3
-        canvas = clutter(rng, *(pitch * (across, -(-len(batch) // across)) + 2 * border).tolist())
+        largest = np.max([crop.pixels.size for crop in batch], axis=0)
+        pitch = largest + 2 * (room := largest // 4)
+        canvas = clutter(rng, *(pitch * (across, -(-len(batch) // across))).tolist())
         shifts = []
         for index, crop in enumerate(batch):
-            left, top = border + pitch * (index % across, index // across)
-            width, height = crop.pixels.size
-            canvas[top : top + height, left : left + width] = whole_image(crop)
-            shifts.append(np.array([left, top, left, top], np.float32))
+            corner = room + pitch * (index % across, index // across)
+            # A seam that kept its place on the box would give the box away.
+            before, after = rng.integers(0, room + 1, (2, 2))
+            padded = _reflected(whole_image(crop), before, after)
+            left, top = corner - before
+            canvas[top : top + padded.shape[0], left : left + padded.shape[1]] = padded
+            shifts.append(np.tile(corner, 2).astype(np.float32))
         colour = any(crop.pixels.channels == 3 for crop in batch)
         scene = Scene(
             _core.Scene(with_channels(canvas, 3 if colour else 1)),

@@ -33,8 +33,8 @@ from dotboost.model_file import Contents
 from dotboost.prior.model import ContextPrior
 from dotboost.progress import Progress
 
-# A box may come out this much beyond a size limit, since it is only an estimate of the object.
-_SIZE_TOLERANCE = 1.1
+# A box may come out this much beyond a size limit: it is an estimate, and the border may cut it.
+_SIZE_TOLERANCE = 1.25
 _PRIOR_WINDOWS = 1000
 
 

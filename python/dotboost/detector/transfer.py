@@ -81,9 +81,12 @@ class Gallery:
 
     def __post_init__(self) -> None:
         count = len(self.templates)
+        types = [array.dtype.name for array in (self.templates, self.outlines, self.entries)]
         shapes = (self.templates.shape, self.entries.shape, self.outlines.shape[1:])
         if (
             shapes != ((count, _CELLS, _CELLS), (count, 3), (_SIDE, _SIDE // 8))
+            or types != ["uint8", "uint8", "int64"]
+            or not count
             or len(self.outlines) not in (0, count)
             or not np.isin(
                 self.entries[:, 2], range(min(len(self.metadata), len(self.sources)))
@@ -143,7 +146,7 @@ def _squares(
 
 
 def _paint(mask: Flags, box: Floats, chance: Floats, scene: _core.Scene | None) -> None:
-    """Stretch the chances over a box of the mask. Given the image, fit them to its colours first."""
+    """Stretch the chances over a box of the mask. Given the image, first fit them to it."""
     x0, y0, x1, y1 = np.rint(boxes.clipped(box, mask.shape[::-1])).astype(int).tolist()
     if x1 <= x0 or y1 <= y0:
         return

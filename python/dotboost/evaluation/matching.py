@@ -41,7 +41,7 @@ def match(found: Floats, truth: Floats, ignore: Floats, overlaps: Floats) -> Ind
 def match_class(
     sample: Sample, found: Detections, class_id: int, overlaps: Floats
 ) -> tuple[Floats, Indices, Indices]:
-    """One class's objects, the positions of its detections from best to worst, and their outcomes."""
+    """One class's objects, the positions of its detections, best first, and their outcomes."""
     labels = [label for label in sample.labels if label.class_id in (class_id, EVERY_CLASS)]
     truth = boxes.as_boxes([label.box for label in labels if not label.ignored], "boxes")
     ignore = boxes.as_boxes([label.box for label in labels if label.ignored], "boxes")

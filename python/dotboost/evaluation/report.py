@@ -22,12 +22,16 @@ from dotboost.warping import cropped
 
 _CROP = 168
 _MOST_CURVES = 12
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
+body { font: 15px/1.45 system-ui, sans-serif; color: #222 }
+body { max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
 h1, td, figcaption { overflow-wrap: anywhere }
-table { border-collapse: collapse } td, th { padding: .2rem .9rem; text-align: right; border-bottom: 1px solid #ddd }
+table { border-collapse: collapse }
+td, th { padding: .2rem .9rem; text-align: right; border-bottom: 1px solid #ddd }
 td:first-child, th:first-child { text-align: left }
-.row { display: flex; flex-wrap: wrap; gap: .7rem } figure { margin: 0; width: 168px; font-size: 12px }
+.row { display: flex; flex-wrap: wrap; gap: .7rem }
+figure { margin: 0; width: 168px; font-size: 12px }
 svg { width: 360px; font-size: 12px } .key { margin-right: 1rem }
 """
 
@@ -41,7 +45,7 @@ def write_report(path: Path, result: Evaluation | Coverage, title: str) -> None:
     cells = [_tags("th", header), *(_tags("td", row) for row in body)]
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
-        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">""",
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
         f"{_tags('title', [title])}<style>{_STYLE}</style>{_tags('h1', [title])}",
         _tags("p", tables.remarks(result)),
         f"<table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table><h2>Curves</h2>",
@@ -96,9 +100,11 @@ def _detection_parts(result: Evaluation) -> str:
         for name, colour, _ in curves
     )
     return f"""<div class="row">{"".join(charts)}</div><p>{key if parts else ""}</p>
-<h2>Worst misses</h2><p>Each labelled object with the confidence that it got.</p>{_gallery(result.misses, (0, 200, 255))}
+<h2>Worst misses</h2><p>Each labelled object with the confidence that it got.</p>
+{_gallery(result.misses, (0, 200, 255))}
 <h2>Strongest false alarms</h2><p>Down to half the threshold. Labelled objects are green.
-If one of these is a real object, label it and train again.</p>{_gallery(result.false_alarms, (40, 40, 255))}"""
+If one of these is a real object, label it and train again.</p>
+{_gallery(result.false_alarms, (40, 40, 255))}"""
 
 
 def _chart(lines: Sequence[Line], across: str, up: str, ticks: Sequence[str]) -> str:
@@ -106,11 +112,13 @@ def _chart(lines: Sequence[Line], across: str, up: str, ticks: Sequence[str]) ->
     parts = []
     for x, tick in zip(np.linspace(left, left + width, len(ticks)), ticks, strict=True):
         parts.append(
-            f'<path d="M{x} {top}v{height}" stroke="#ddd"/><text x="{x}" y="246" text-anchor="middle">{tick}</text>'
+            f'<path d="M{x} {top}v{height}" stroke="#ddd"/>'
+            f'<text x="{x}" y="246" text-anchor="middle">{tick}</text>'
         )
     for y, tick in zip(np.linspace(top + height, top, 5), _SHARE_TICKS, strict=True):
         parts.append(
-            f'<path d="M{left} {y}h{width}" stroke="#ddd"/><text x="44" y="{y + 4}" text-anchor="end">{tick}</text>'
+            f'<path d="M{left} {y}h{width}" stroke="#ddd"/>'
+            f'<text x="44" y="{y + 4}" text-anchor="end">{tick}</text>'
         )
     for name, colour, xs, ys in lines:
         pixels = np.rint(
@@ -118,13 +126,15 @@ def _chart(lines: Sequence[Line], across: str, up: str, ticks: Sequence[str]) ->
         ).astype(int)
         points = " ".join(dict.fromkeys(f"{x},{y}" for x, y in pixels.tolist()))
         parts.append(
-            f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2">{_tags("title", [name])}</polyline>'
+            f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2">'
+            f"{_tags('title', [name])}</polyline>"
         )
     parts.append(f'<text x="195" y="266" text-anchor="middle">{across}</text>')
     parts.append(
         f'<text transform="translate(12 120) rotate(-90)" text-anchor="middle">{up}</text>'
     )
-    return f'<svg viewBox="0 0 360 275" role="img" aria-label="{up} against {across}">{"".join(parts)}</svg>'
+    label = f"{up} against {across}"
+    return f'<svg viewBox="0 0 360 275" role="img" aria-label="{label}">{"".join(parts)}</svg>'
 
 
 def _gallery(mistakes: Sequence[Mistake], colour: tuple[int, int, int]) -> str:
@@ -145,7 +155,9 @@ def _gallery(mistakes: Sequence[Mistake], colour: tuple[int, int, int]) -> str:
             cv2.rectangle(picture, (x0, y0), (x1, y1), ink, 2 if ink == colour else 1)
         content = b64encode(cv2.imencode(".jpg", picture)[1].tobytes()).decode()
         name, (x, y) = mistake.sample.name, boxes.centres(mistake.xyxy)
-        caption = f"<b>{escape(mistake.class_name)} {mistake.confidence:.2f}</b> at {x:.0f}, {y:.0f}<br>{escape(Path(name).name)}"
-        return f'<figure title="{escape(name)}"><img alt="" src="data:image/jpeg;base64,{content}"><figcaption>{caption}</figcaption></figure>'
+        caption = f"<b>{escape(mistake.class_name)} {mistake.confidence:.2f}</b>"
+        caption += f" at {x:.0f}, {y:.0f}<br>{escape(Path(name).name)}"
+        image = f'<img alt="" src="data:image/jpeg;base64,{content}">'
+        return f'<figure title="{escape(name)}">{image}<figcaption>{caption}</figcaption></figure>'
 
     return f'<div class="row">{"".join(parallel_map(figure, mistakes)) or "None."}</div>'

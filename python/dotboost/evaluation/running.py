@@ -92,7 +92,7 @@ def _run(
 
     def one(sample: Sample) -> tuple[Sample, int, Result]:
         pixels = sample.image(value_range)
-        sample, faults = sample.repaired(pixels.shape[1::-1])
+        sample, faults = sample.repaired(pixels.shape[1::-1], clip=False)
         return sample, faults, job(sample, pixels)
 
     runs = list(counted(parallel_map(one, data), len(data), "Evaluating", progress))

@@ -30,12 +30,14 @@ def remarks(result: Evaluation | Coverage) -> list[str]:
     figures = result.figures()
     if isinstance(result, Coverage):
         return [
-            f"Recall is at an IoU of 0.5, over {figures['objects']} objects in {figures['images']} images."
+            f"Recall is at an IoU of 0.5, "
+            f"over {figures['objects']} objects in {figures['images']} images."
         ]
     return [
         f"At the model's threshold of {figures['threshold']:.2f}, F1 is {figures['f1']:.1%} and "
         f"the count per image is off by {figures['count_error']:.2f} on average.",
-        f"The best F1 on these {figures['images']} images is {figures['best_f1']:.1%}, at {figures['best_threshold']:.2f}. "
+        f"The best F1 on these {figures['images']} images is {figures['best_f1']:.1%}, "
+        f"at {figures['best_threshold']:.2f}. "
         f"The log-average miss rate is {figures['log_average_miss_rate']:.1%}.",
     ]
 

@@ -79,7 +79,8 @@ def _detector(detector: Detector) -> Sections:
 def _summary(template: Template) -> str:
     (low, high), (least, most) = np.degrees(template.angles), template.freedom[1]
     return (
-        f"{template.size[0]} x {template.size[1]} px, angles {low:g} to {high:g}, scales {least:g} to {most:g}, "
+        f"{template.size[0]} x {template.size[1]} px, angles {low:g} to {high:g}, "
+        f"scales {least:g} to {most:g}, "
         f"repeats every {np.degrees(template.period):g} degrees, {len(template.views.poses)} views"
     )
 

@@ -69,7 +69,7 @@ def _without_specks(edges: Array) -> Array:
 
 
 def _settled(picture: Picture, rows: Floats) -> tuple[Floats, Array]:
-    """Points moved to where the core itself sees their edge, so that its bias cancels in a match."""
+    """Points moved to where the core sees their edge, so that its bias cancels in a match."""
     for _ in range(4):
         offsets, weights = _core.probe_edges(picture.image, rows)
         rows[:, AT] += offsets[:, None] * rows[:, NORMAL]
@@ -85,7 +85,7 @@ def clear_of_border(picture: Picture, rows: Floats) -> Floats:
 
 
 def _balanced(rows: Floats) -> Floats:
-    """More weight on rare directions: the ends of a long part are all that keeps it from sliding."""
+    """More weight on rare directions: the ends of a long part alone keep it from sliding."""
     bins = np.rint(np.arctan2(rows[:, 3], rows[:, 2]) / (np.pi / 6)).astype(int) % 6
     totals = np.bincount(bins, rows[:, WEIGHT], 6)
     rows[:, WEIGHT] *= np.minimum(4, (totals.max() / totals[bins]) ** 0.4)
@@ -93,7 +93,7 @@ def _balanced(rows: Floats) -> Floats:
 
 
 def flat_points(picture: Picture, edges: Floats, hull: Floats) -> Floats:
-    """Points where the object is plain. If it is all outline, the plain ground beside it instead."""
+    """Points where the object is plain. If it is all outline, the plain ground beside it."""
     image = picture.image.astype(np.float32)
     local = np.atleast_3d(
         cv2.morphologyEx(cv2.blur(image, (3, 3)), cv2.MORPH_GRADIENT, np.ones((5, 5)))

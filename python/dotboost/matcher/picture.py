@@ -12,7 +12,7 @@ from dotboost.data.images import Image, as_pixels, opaque_part
 from dotboost.errors import DotboostError
 from dotboost.silhouettes import cut_out
 
-MOST_SIDE = 16_384
+MOST_SIDE = 8192
 # The trust in a margin that seems to be clutter around the object.
 _MARGIN_TRUST = 0.1
 _GUESS_PIXELS = 96

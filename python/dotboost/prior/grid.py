@@ -24,9 +24,11 @@ class Grid:
     scale_step: float = 1.05
 
     def __post_init__(self) -> None:
-        check_pair("window", self.window, 1, 1e6, ordered=False)
-        check_number("stride", self.stride, 0.01, 1e6)
-        check_number("scale_step", self.scale_step, 1.001, 10)
+        object.__setattr__(self, "window", check_pair("window", self.window, 1, 1e6, ordered=False))
+        object.__setattr__(self, "stride", check_number("stride", self.stride, 0.01, 1e6))
+        object.__setattr__(
+            self, "scale_step", check_number("scale_step", self.scale_step, 1.001, 10)
+        )
 
     def snap(self, xyxy: Floats) -> Floats:
         """The nearest window of the grid to each box."""

@@ -146,14 +146,14 @@ class ContextPrior(model_file.Saveable):
         )
 
     def heatmap(self, image: Image, seed: int = 0) -> Floats:
-        """Where the prior looks: how many windows cover each pixel, scaled so that the most is 1."""
+        """Where the prior looks: the windows on each pixel, scaled so that the most is 1."""
         pixels = as_pixels(image, self.value_range)
         height, width = pixels.shape[:2]
         windows = self.propose(pixels, _HEAT_WINDOWS, seed)
         return _cover(windows, width, height)
 
     def attention(self) -> list[Floats]:
-        """For each forest, how often its tests read each cell of a patch, scaled so that the most is 1."""
+        """For each forest, how often its tests read each cell of a patch, from 0 to 1."""
         maps = []
         for trees in filter(None, (self._regression, self._ranking)):
             rectangles = np.vstack([tree.features for tree in trees]).reshape(-1, 5)[:, 1:]
@@ -203,7 +203,8 @@ class ContextPrior(model_file.Saveable):
         sees = f"{self.features} features of {patch:.0f} px patches" + ", with position" * bool(
             self.position
         )
-        return f"<ContextPrior of {listed(self.class_names)}: {sees if self.recipe.local else 'one global Gaussian'}>"
+        sees = sees if self.recipe.local else "one global Gaussian"
+        return f"<ContextPrior of {listed(self.class_names)}: {sees}>"
 
 
 def _cover(xyxy: Array, width: int, height: int) -> Floats:

@@ -63,7 +63,7 @@ def _checked(score: Callable[[Floats], ArrayLike], windows: Floats) -> Floats:
     returned = score(windows.copy())
     try:
         scores = np.asarray(returned, np.float64).ravel()
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise DotboostError(f"score must return numbers: {error}") from error
     if len(scores) != len(windows) or np.isnan(scores).any():
         got = "NaN" if len(scores) == len(windows) else len(scores)

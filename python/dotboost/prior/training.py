@@ -15,7 +15,7 @@ from dotboost.data.sample import Sample
 from dotboost.prior.features import Kind, feature_pool
 from dotboost.prior.recipe import PriorRecipe
 from dotboost.progress import Progress, counted
-from dotboost.threads import parallel_map
+from dotboost.threads import parallel_map, stop_if_abandoned
 
 # A cell and a patch, in sizes of the median object.
 _CELL, _PATCH = 0.2, 2.4
@@ -87,12 +87,22 @@ def train(
             own, patch, recipe, rng
         )
         pool = feature_pool(kind, layout.patch_cells, recipe.edges, position, rng)
-        limits = (recipe.tests_per_node, recipe.least_per_leaf, recipe.depth)
+        limits = (
+            recipe.tests_per_node,
+            recipe.least_per_leaf,
+            recipe.depth,
+            int(rng.integers(1 << 62)),
+        )
         channels, variances = [frame.channels for frame in own], None if ranking else floor.tolist()
-        seed = int(rng.integers(1 << 62))
         return Tree(
             *_core.grow_tree(
-                channels, places, targets.astype(np.float32), pool, variances, limits, seed
+                channels,
+                places,
+                targets.astype(np.float32),
+                pool,
+                variances,
+                limits,
+                stop_if_abandoned,
             )
         )
 
@@ -157,7 +167,7 @@ def _one_gaussian(frames: Sequence[_Frame], log_sizes: bool, floor: Floats) -> T
 
 
 def _on_cells(index: int, frame: _Frame, points: Floats) -> tuple[Indices, Floats]:
-    """The place of each point that is in the frame, in reading order, and the middle of its cell."""
+    """The place of each point in the frame, in reading order, and the middle of its cell."""
     pitch = frame.size / frame.channels.cells
     cells = np.floor(points / pitch).astype(np.int64)
     cells = cells[((cells >= 0) & (cells < frame.channels.cells)).all(axis=1)]

@@ -1,5 +1,7 @@
 //! Arrays and errors, between Python and the core.
 
+use std::time::Instant;
+
 use dotboost_core::boxes::Rect;
 use dotboost_core::ensure;
 use dotboost_core::error::Error;
@@ -65,4 +67,16 @@ pub fn array<'py, T: Element>(
     shape: &[usize],
 ) -> Array<'py, T> {
     PyArray1::from_iter(py, values).reshape(shape).expect("the shape holds every value")
+}
+
+/// Calls a Python function at most ten times a second, which also lets Python act on Ctrl-C.
+pub fn now_and_then(function: Py<PyAny>) -> impl FnMut() -> PyResult<()> {
+    let mut last = Instant::now();
+    move || {
+        if last.elapsed().as_millis() >= 100 {
+            Python::attach(|py| function.call0(py))?;
+            last = Instant::now();
+        }
+        Ok(())
+    }
 }

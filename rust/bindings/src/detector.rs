@@ -69,7 +69,7 @@ fn found<'py>(py: Python<'py>, found: &[Detection], rank: fn(&Detection) -> f32)
 
 #[pymethods]
 impl Detector {
-    /// A cascade comes with its class. A stage is a network, its carry, its floor, the number spared and its overlap.
+    /// A cascade comes with its class. A stage is a network, then the other fields of `Stage`.
     #[new]
     fn new(
         search: &Search,

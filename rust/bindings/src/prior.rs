@@ -11,7 +11,7 @@ use dotboost_core::pyramid::Pyramid;
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, prelude::*};
 use pyo3::prelude::*;
 
-use crate::convert::{Array, Result, array, level, pixels, values};
+use crate::convert::{Array, Result, array, level, now_and_then, pixels, values};
 
 /// A cell's side in pixels, a patch's in cells, and whether position is a feature.
 type LayoutParts = (f32, usize, bool);
@@ -79,21 +79,13 @@ fn forest(trees: &[Tree], layout: Layout) -> Result<Forest> {
     Ok(forest)
 }
 
-/// A place is an image's index and a cell. `limits` are the tests per node, the least patches per
-/// leaf and the greatest depth. With no `floor` for the variances, the targets are yes or no.
-#[pyfunction]
-pub fn grow_tree<'py>(
-    images: Vec<Channels>,
-    places: PyReadonlyArray2<'py, i64>,
-    targets: PyReadonlyArray2<f32>,
-    pool: PyReadonlyArray2<u8>,
-    floor: Option<[f32; 4]>,
-    limits: [usize; 3],
-    seed: u64,
-) -> Result<NewTree<'py>> {
-    let (py, count, pool) = (places.py(), places.shape()[0], features(&pool)?);
-    let (places, targets) = (values(&places, &[count, 3])?, values(&targets, &[count, 4])?);
-    ensure!(count > 0 && limits[1] > 0, "a tree needs patches, and a leaf at least one");
+fn patches<'a>(
+    images: &'a [Channels],
+    places: &[i64],
+    targets: &[f32],
+    pool: &[Feature],
+) -> Result<Vec<Patch<'a>>> {
+    ensure!(!places.is_empty(), "a tree needs patches");
     let fits = |image: &Channels| pool.iter().all(|feature| image.1.holds(feature));
     ensure!(images.iter().all(fits), "a feature lies outside the patch");
     let mut patches = Vec::new();
@@ -104,15 +96,34 @@ pub fn grow_tree<'py>(
         ensure!(inside, "a patch lies outside its image");
         patches.push(Patch { channels: &images[image].0, cell: [x, y], target });
     }
-    let [tests, least_per_leaf, most_depth] = limits;
+    Ok(patches)
+}
+
+/// A place is an image's index and a cell. `limits` are the tests per node, the least patches per
+/// leaf, the greatest depth and a seed. With no `floor` for the variances, targets are yes or no.
+#[pyfunction]
+pub fn grow_tree<'py>(
+    images: Vec<Channels>,
+    places: PyReadonlyArray2<'py, i64>,
+    targets: PyReadonlyArray2<f32>,
+    pool: PyReadonlyArray2<u8>,
+    floor: Option<[f32; 4]>,
+    limits: [usize; 4],
+    check: Py<PyAny>,
+) -> PyResult<NewTree<'py>> {
+    let (py, count, pool) = (places.py(), places.shape()[0], features(&pool)?);
+    let (places, targets) = (values(&places, &[count, 3])?, values(&targets, &[count, 4])?);
+    let patches = patches(&images, places, targets, &pool)?;
+    let [tests, least_per_leaf, most_depth, seed] = limits;
     let growth = Growth {
         entropy: floor.map_or(Entropy::Binary, Entropy::Gaussian),
         tests,
         least_per_leaf,
         most_depth,
     };
-    let Forest { nodes, leaves, .. } =
-        py.detach(|| growing::grow(level(), &patches, &pool, growth, seed));
+    let Forest { nodes, leaves, .. } = py.detach(|| {
+        growing::grow(level(), &patches, &pool, growth, seed as u64, now_and_then(check))
+    })?;
     let leaf_values = |leaf: &Gaussian| [&leaf.mean[..], leaf.covariance.as_flattened()].concat();
     Ok((
         array(py, nodes.iter().flat_map(|node| node.feature.concat()), &[nodes.len(), 10]),

@@ -1,4 +1,4 @@
-//! An image as the prior sees it: the descriptor's channels over the whole frame, as integral images.
+//! An image as the prior sees it: the descriptor's channels over the whole frame, integrated.
 
 use crate::boxes::Rect;
 use crate::descriptor::{self, Descriptor, PITCH, Scratch};
@@ -72,7 +72,7 @@ impl Channels {
         self.size = pyramid.size.map(|side| side as f32);
         self.cells = self.size.map(|side| ((side / layout.cell).round() as usize).max(2));
         let ([columns, rows], before) = (self.cells, layout.patch / 2 + 1);
-        // The margin of half a cell puts each cell's tent over the middle of its share of the image.
+        // A margin of half a cell puts each tent over the middle of its share of the image.
         let grid = Descriptor::new(columns, rows, PITCH as f32 / 2.0)?;
         self.stride = columns + layout.patch + 1;
         self.plane = self.stride * (rows + layout.patch + 1);

@@ -6,7 +6,7 @@ use crate::shape::Fit;
 
 /// Hulls that overlap more than this, as intersection over union, are one object.
 const SAME_GROUND: f32 = 0.7;
-/// A match is a duplicate if better ones own enough of its edges to leave it less confidence than this.
+/// A match is a duplicate if the edges that no better one owns give it less confidence than this.
 const OWN_SHARE: f32 = 0.5;
 /// It may always share this many of its edges with them.
 const BORROWED: f32 = 0.2;

@@ -250,7 +250,7 @@ fn meet<S: Simd, const SAMPLES: usize, const BLENDED: bool>(
         let steps =
             plane.differences(simd, [at(zero + 1.0 - middle, 0.0), at(zero + middle - 1.0, 0.0)]);
         channels = boldest(simd, steps);
-        // Each channel in proportion to its step, scaled so that the blend steps as the boldest does.
+        // Each channel in proportion to its step, scaled so the blend steps as the boldest does.
         let lead = f32x8::from_fn(simd, |lane| steps[channels[lane] as usize][lane]);
         let unit = lead / (steps[0] * steps[0] + steps[1] * steps[1] + steps[2] * steps[2] + 1e-3);
         blend = BLENDED.then_some([steps[0] * unit, steps[1] * unit, steps[2] * unit]);

@@ -51,20 +51,22 @@ struct Binned {
     bins: Vec<u8>,
 }
 
-/// A forest of one tree.
-pub fn grow(
+/// A forest of one tree. It can take a while, so `check` is called often, and may end it.
+pub fn grow<E>(
     level: Level,
     patches: &[Patch],
     pool: &[Feature],
     growth: Growth,
     seed: u64,
-) -> Forest {
+    mut check: impl FnMut() -> Result<(), E>,
+) -> Result<Forest, E> {
     let mut rng = Rng::with_seed(seed);
-    let pool = bin_features(patches, pool, &mut rng);
+    let pool = bin_features(patches, pool, &mut rng, &mut check)?;
     let mut order: Vec<u32> = (0..patches.len() as u32).collect();
     let mut tree = Forest { roots: vec![0], nodes: vec![Node::default()], leaves: vec![] };
     let mut pending = vec![(0, 0..patches.len(), 0)];
     while let Some((node, range, depth)) = pending.pop() {
+        check()?;
         let members = &mut order[range.clone()];
         // About their own mean, since single precision would lose a small spread far from zero.
         let total = |axis: usize| {
@@ -113,10 +115,15 @@ pub fn grow(
             Node { link: -(tree.leaves.len() as i32), ..Node::default() }
         };
     }
-    tree
+    Ok(tree)
 }
 
-fn bin_features(patches: &[Patch], pool: &[Feature], rng: &mut Rng) -> Vec<Binned> {
+fn bin_features<E>(
+    patches: &[Patch],
+    pool: &[Feature],
+    rng: &mut Rng,
+    mut check: impl FnMut() -> Result<(), E>,
+) -> Result<Vec<Binned>, E> {
     let value =
         |patch: &Patch, feature| patch.channels.value(patch.channels.patch(patch.cell), feature);
     let surveyed: Vec<&Patch> =
@@ -133,6 +140,7 @@ fn bin_features(patches: &[Patch], pool: &[Feature], rng: &mut Rng) -> Vec<Binne
         .collect();
     // A few patches at a time, so that their sums stay in cache from one feature to the next.
     for patches in patches.chunks(64) {
+        check()?;
         for Binned { feature, low, width, bins } in &mut pool {
             let bin = |patch: &Patch| {
                 (patch.channels.value(patch.channels.patch(patch.cell), feature) - *low) / *width
@@ -140,7 +148,7 @@ fn bin_features(patches: &[Patch], pool: &[Feature], rng: &mut Rng) -> Vec<Binne
             bins.extend(patches.iter().map(|patch| (bin(patch) as u8).min(BINS as u8 - 1)));
         }
     }
-    pool
+    Ok(pool)
 }
 
 fn moments(target: [f32; 4], mean: [f32; 4]) -> Moments {

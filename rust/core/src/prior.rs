@@ -1,4 +1,4 @@
-//! Proposing windows: patches ask the forests where the nearest object is, and windows are drawn there.
+//! Proposing windows: patches ask the forests for the nearest object, and windows go there.
 
 use std::sync::LazyLock;
 
@@ -119,7 +119,7 @@ impl Prior {
         windows
     }
 
-    /// The weights and beliefs of the patches on some cells, or of a number drawn from them by rank.
+    /// The weights and beliefs of the patches on some cells, or of some drawn from them by rank.
     fn ask(
         &self,
         channels: &Channels,

@@ -15,7 +15,7 @@ const ROUGH_MARGIN: f32 = 0.1;
 const TOLERANCE: f32 = 1.3;
 /// Outline beyond the image's edge counts as missing, and by this much more.
 const UNSEEN: f32 = 0.4;
-/// If edges keep less of their contrast than this at a finer outline, the scene is too blurred for it.
+/// The scene is too blurred for a finer outline if edges keep less of their contrast than this.
 const BLURRED: f32 = 0.68;
 /// A flat point is busy where the scene steps by this share of the edges' typical depth.
 const BUSY: f32 = 0.35;

@@ -66,8 +66,9 @@ pub fn map<T: Send, R: Send>(
 #[macro_export]
 macro_rules! with_scratch {
     ($type:ty, $job:expr) => {{
-        thread_local!(static SCRATCH: std::cell::Cell<Option<Box<$type>>> = const { std::cell::Cell::new(None) });
-        // Taken, not borrowed: while it waits for other threads, this one may start the same job again.
+        use std::cell::Cell;
+        thread_local!(static SCRATCH: Cell<Option<Box<$type>>> = const { Cell::new(None) });
+        // Taken, not borrowed: while it waits for other threads, this one may start the same job.
         let mut scratch = SCRATCH.take().unwrap_or_default();
         let job: &mut dyn FnMut(&mut $type) -> _ = &mut $job;
         let result = job(&mut scratch);

@@ -32,10 +32,9 @@ _OWN_KEYS = frozenset(
 
 
 def read(path: Path, coco: dict[str, Any], reading: Reading) -> None:
-    # Tools write an id as a number in one place and as text in another.
-    categories = {str(entry["id"]): str(entry["name"]) for entry in coco.get("categories", [])}
+    categories = {_id(entry["id"]): str(entry["name"]) for entry in coco.get("categories", [])}
     entries = {
-        str(image["id"]): Entry(
+        _id(image["id"]): Entry(
             path,
             [str(image["file_name"])],
             size=(number(image.get("width") or 0), number(image.get("height") or 0)),
@@ -45,13 +44,18 @@ def read(path: Path, coco: dict[str, Any], reading: Reading) -> None:
     if len(entries) < len(coco["images"]):
         raise DotboostError("two images have the same id")
     for annotation in coco.get("annotations") or []:
-        image, category = str(annotation["image_id"]), str(annotation["category_id"])
+        image, category = _id(annotation["image_id"]), _id(annotation["category_id"])
         if image not in entries or category not in categories:
             missing = f"category {category}" if image in entries else f"image {image}"
             raise DotboostError(f"{missing} is used but not listed")
         entries[image].marks.append(_mark(annotation, categories[category]))
     reading.entries += entries.values()
     reading.classes += categories.values()
+
+
+def _id(value: Any) -> str:
+    """Tools write one id as 5, 5.0 and "5"."""
+    return str(value).removesuffix(".0")
 
 
 def _mark(annotation: dict[str, Any], name: str) -> Mark:

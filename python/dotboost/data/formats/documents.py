@@ -33,7 +33,7 @@ def read_json(path: Path) -> Any:
 
 
 def read_xml(path: Path) -> Element:
-    """The root. Entity definitions are refused: they can expand without end, or read other files."""
+    """The root. Entities are refused: they can expand without end, or read other files."""
     from defusedxml import ElementTree
 
     content = read_file(path, MOST_BYTES)

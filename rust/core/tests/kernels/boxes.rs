@@ -18,13 +18,17 @@ proptest! {
     fn suppression_is_greedy(rects in rects(), iou in 0..8, cover in 4..10) {
         let overlap = Overlap { iou: iou as f32 / 8.0, cover: cover as f32 / 8.0 };
         let rivals = |a: &Rect, b: &Rect| {
-            let along = |axis: usize| (a.0[axis + 2].min(b.0[axis + 2]) - a.0[axis].max(b.0[axis])).max(0.0);
+            let along = |axis: usize| {
+                (a.0[axis + 2].min(b.0[axis + 2]) - a.0[axis].max(b.0[axis])).max(0.0)
+            };
             let shared = along(0) * along(1);
-            shared > overlap.iou * (a.area() + b.area() - shared) || shared > overlap.cover * a.area().min(b.area())
+            shared > overlap.iou * (a.area() + b.area() - shared)
+                || shared > overlap.cover * a.area().min(b.area())
         };
         let mut expected: Vec<usize> = Vec::new();
         for (rank, rect) in rects.iter().enumerate() {
-            let owner = (0..rank).find(|&kept| expected[kept] == kept && rivals(&rects[kept], rect));
+            let owner =
+                (0..rank).find(|&kept| expected[kept] == kept && rivals(&rects[kept], rect));
             expected.push(owner.unwrap_or(rank));
         }
         for level in levels() {

@@ -23,23 +23,31 @@ proptest! {
         cells.reshape(width, height, 1);
         cells.values = naive::one_bit_each(&mut rng, cells.values.len());
         let window = Window::new(columns, rows, 0).unwrap();
-        let templates: Vec<_> = (0..count).map(|_| naive::template(&mut rng, window.cells(), 0.5)).collect();
+        let templates: Vec<_> =
+            (0..count).map(|_| naive::template(&mut rng, window.cells(), 0.5)).collect();
         let steps = templates.iter().map(|bytes| Step {
             template: Template::new(bytes, columns),
             vote: Vote { offset: rng.u8(..4), table: std::array::from_fn(|_| rng.i8(..)) },
             floor,
             aspect: None,
         });
-        let cascade = Cascade { window, steps: steps.collect(), favour: Favour::default(), row_step };
+        let cascade =
+            Cascade { window, steps: steps.collect(), favour: Favour::default(), row_step };
 
-        let firsts = (rows..=height).step_by(row_step).flat_map(|y| (columns..=width).map(move |x| [x - columns, y - rows]));
+        let firsts = (rows..=height)
+            .step_by(row_step)
+            .flat_map(|y| (columns..=width).map(move |x| [x - columns, y - rows]));
         let expected: Vec<Survivor> = firsts
             .filter_map(|first| {
                 let sample = window.cut(&cells, first, 1.0);
-                let score = cascade.steps.iter().zip(&templates).try_fold(7, |score, (step, bytes)| {
-                    let entry = naive::similarity(bytes, &sample).saturating_sub(step.vote.offset).min(15);
-                    Some(score + i16::from(step.vote.table[usize::from(entry)])).filter(|sum| *sum >= floor)
-                })?;
+                let score =
+                    cascade.steps.iter().zip(&templates).try_fold(7, |score, (step, bytes)| {
+                        let entry = naive::similarity(bytes, &sample)
+                            .saturating_sub(step.vote.offset)
+                            .min(15);
+                        Some(score + i16::from(step.vote.table[usize::from(entry)]))
+                            .filter(|sum| *sum >= floor)
+                    })?;
                 Some(Survivor { first, score })
             })
             .collect();

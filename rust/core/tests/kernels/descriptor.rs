@@ -78,8 +78,13 @@ proptest! {
             let at = (&image.pyramid(level), Rect([3.0, 3.0, 3.0 + width, 3.0 + height]));
             grid.cut(level, at, 1.0, &mut scratch);
             grid.describe(level, &mut scratch, &mut out);
-            for (index, (got, expected)) in grid.cells(&out).zip(naive_description(&image, columns, rows)).enumerate() {
-                prop_assert!((got - expected).abs() < 0.06, "value {index} is {got}, not {expected}");
+            for (index, (got, expected)) in
+                grid.cells(&out).zip(naive_description(&image, columns, rows)).enumerate()
+            {
+                prop_assert!(
+                    (got - expected).abs() < 0.06,
+                    "value {index} is {got}, not {expected}"
+                );
             }
         }
     }

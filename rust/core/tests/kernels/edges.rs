@@ -50,13 +50,20 @@ proptest! {
     #[test]
     fn contrasts_are_differences_of_bilinear_samples(image in images(2..30), seed: u64) {
         let mut rng = Rng::with_seed(seed);
-        let rows: Vec<[f32; POINT]> = (0..40).map(|_| std::array::from_fn(|_| 40.0 * rng.f32() - 5.0)).collect();
+        let rows: Vec<[f32; POINT]> =
+            (0..40).map(|_| std::array::from_fn(|_| 40.0 * rng.f32() - 5.0)).collect();
         let sample = |x, y| bilinear(&image, [x, y], image.channels / 3);
         for level in levels() {
-            let steps = Plane::of(image.pixels()).contrasts(level, &Points::pack(&rows), STILL, 1.5);
+            let steps =
+                Plane::of(image.pixels()).contrasts(level, &Points::pack(&rows), STILL, 1.5);
             for (step, &[x, y, ..]) in steps.iter().flat_map(|steps| steps.0).zip(&rows) {
-                let expected = (sample(x + 1.5, y) - sample(x - 1.5, y)).abs().max((sample(x, y + 1.5) - sample(x, y - 1.5)).abs());
-                prop_assert!((step - expected).abs() < 0.01, "{step} is not {expected} at {x}, {y}");
+                let expected = (sample(x + 1.5, y) - sample(x - 1.5, y))
+                    .abs()
+                    .max((sample(x, y + 1.5) - sample(x, y - 1.5)).abs());
+                prop_assert!(
+                    (step - expected).abs() < 0.01,
+                    "{step} is not {expected} at {x}, {y}"
+                );
             }
         }
     }
@@ -68,18 +75,35 @@ proptest! {
         colour: bool,
     ) {
         let (x, y, angle, scale) = truth;
-        let (image, rows) = rectangle(Pose { anchor: [x, y], angle, scale }, if colour { 3 } else { 1 });
-        let (points, freedom) = (Points::pack(&rows), Freedom { angles: [-9.0, 9.0], scales: [0.5, 2.0] });
+        let (image, rows) =
+            rectangle(Pose { anchor: [x, y], angle, scale }, if colour { 3 } else { 1 });
+        let (points, freedom) =
+            (Points::pack(&rows), Freedom { angles: [-9.0, 9.0], scales: [0.5, 2.0] });
         for level in levels() {
-            let mut pose = Pose { anchor: [x + error[0], y + error[1]], angle: angle + error[2], scale: scale + error[3] };
-            let probe = |pose, reach| Evidence::new(&points, Plane::of(image.pixels()).probe(level, &points, pose, 1.0, reach), 1.0);
+            let mut pose = Pose {
+                anchor: [x + error[0], y + error[1]],
+                angle: angle + error[2],
+                scale: scale + error[3],
+            };
+            let probe = |pose, reach| {
+                Evidence::new(
+                    &points,
+                    Plane::of(image.pixels()).probe(level, &points, pose, 1.0, reach),
+                    1.0,
+                )
+            };
             for reach in [Reach::Far, Reach::Far, Reach::Near, Reach::Exact] {
                 pose = pose.improved(level, &probe(pose, reach), 2.0, freedom);
             }
             prop_assert!((pose.anchor[0] - x).hypot(pose.anchor[1] - y) < 0.05, "{pose:?}");
-            prop_assert!((pose.angle - angle).abs() < 0.003 && (pose.scale - scale).abs() < 0.003, "{pose:?}");
+            prop_assert!(
+                (pose.angle - angle).abs() < 0.003 && (pose.scale - scale).abs() < 0.003,
+                "{pose:?}"
+            );
             let evidence = probe(pose, Reach::Near);
-            prop_assert!(evidence.share(1.0) > 0.99 && evidence.grip() > 0.99 && evidence.misfit() < 0.1);
+            prop_assert!(
+                evidence.share(1.0) > 0.99 && evidence.grip() > 0.99 && evidence.misfit() < 0.1
+            );
         }
     }
 }

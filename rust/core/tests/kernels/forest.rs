@@ -2,7 +2,7 @@ use dotboost_core::boxes::Rect;
 use dotboost_core::channels::{Channels, Feature, Layout};
 use dotboost_core::descriptor::{Descriptor, Scratch};
 use dotboost_core::forest::Forest;
-use dotboost_core::growing::{Entropy, Growth, Patch, grow};
+use dotboost_core::growing::{self, Entropy, Growth, Patch};
 use dotboost_core::simd::Level;
 use fastrand::Rng;
 use proptest::prelude::*;
@@ -18,6 +18,10 @@ fn channels(level: Level, image: &Image) -> (Channels, Vec<[usize; 2]>) {
     channels.rebuild(level, LAYOUT, &image.pyramid(level)).unwrap();
     let [columns, rows] = channels.cells;
     (channels, (0..columns * rows).map(|at| [at % columns, at / columns]).collect())
+}
+
+fn grow(level: Level, patches: &[Patch], pool: &[Feature], growth: Growth, seed: u64) -> Forest {
+    growing::grow(level, patches, pool, growth, seed, || Ok::<_, ()>(())).unwrap()
 }
 
 fn feature(rng: &mut Rng) -> Feature {
@@ -56,22 +60,39 @@ proptest! {
         for level in levels() {
             let (channels, cells) = channels(level, &image);
             let [columns, rows] = channels.cells;
-            let (grid, mut scratch) = (Descriptor::new(columns, rows, 2.0).unwrap(), Scratch::default());
+            let (grid, mut scratch) =
+                (Descriptor::new(columns, rows, 2.0).unwrap(), Scratch::default());
             let mut described = vec![0.0; grid.length()];
-            grid.cut(level, (&image.pyramid(level), Rect::of_image([image.width, image.height])), 1.0, &mut scratch);
+            grid.cut(
+                level,
+                (&image.pyramid(level), Rect::of_image([image.width, image.height])),
+                1.0,
+                &mut scratch,
+            );
             grid.describe(level, &mut scratch, &mut described);
-            let values: Vec<f32> = grid.cells(&described).map(|value| (32.0 * value).round_ties_even()).collect();
+            let values: Vec<f32> =
+                grid.cells(&described).map(|value| (32.0 * value).round_ties_even()).collect();
             for cell in cells {
                 let feature = feature(&mut rng);
-                let [(first, first_area), (second, second_area)] = feature.map(|[channel, left, top, right, bottom]| {
-                    let places = (top..bottom).flat_map(|y| (left..right).map(move |x| [x, y]));
-                    let value = |place: [u8; 2]| {
-                        let [x, y] = [0, 1].map(|axis| (cell[axis] + usize::from(place[axis])).wrapping_sub(3));
-                        if x < columns && y < rows { values[(usize::from(channel) * rows + y) * columns + x] } else { 0.0 }
-                    };
-                    (places.clone().map(value).sum::<f32>(), places.count() as f32)
-                });
-                prop_assert_eq!(channels.value(channels.patch(cell), &feature), first * second_area - second * first_area);
+                let [(first, first_area), (second, second_area)] =
+                    feature.map(|[channel, left, top, right, bottom]| {
+                        let places = (top..bottom).flat_map(|y| (left..right).map(move |x| [x, y]));
+                        let value = |place: [u8; 2]| {
+                            let [x, y] = [0, 1].map(|axis| {
+                                (cell[axis] + usize::from(place[axis])).wrapping_sub(3)
+                            });
+                            if x < columns && y < rows {
+                                values[(usize::from(channel) * rows + y) * columns + x]
+                            } else {
+                                0.0
+                            }
+                        };
+                        (places.clone().map(value).sum::<f32>(), places.count() as f32)
+                    });
+                prop_assert_eq!(
+                    channels.value(channels.patch(cell), &feature),
+                    first * second_area - second * first_area
+                );
             }
         }
     }
@@ -81,22 +102,37 @@ proptest! {
         let mut rng = Rng::with_seed(seed);
         for level in levels() {
             let (channels, cells) = channels(level, &image);
-            let patch = |&cell: &[usize; 2]| Patch { channels: &channels, cell, target: [0; 4].map(|_| 50.0 + rng.f32()) };
+            let patch = |&cell: &[usize; 2]| Patch {
+                channels: &channels,
+                cell,
+                target: [0; 4].map(|_| 50.0 + rng.f32()),
+            };
             let patches: Vec<Patch> = cells.iter().map(patch).collect();
             let pool: Vec<Feature> = (0..20).map(|_| feature(&mut rng)).collect();
-            let growth = Growth { entropy: Entropy::Gaussian([FLOOR; 4]), tests: 200, least_per_leaf: 10, most_depth: 4 };
+            let growth = Growth {
+                entropy: Entropy::Gaussian([FLOOR; 4]),
+                tests: 200,
+                least_per_leaf: 10,
+                most_depth: 4,
+            };
             let mut forest = grow(level, &patches, &pool, growth, 1);
             forest.append(grow(level, &patches, &pool, growth, 2));
             prop_assert!(forest.check(LAYOUT).is_ok() && forest.leaves.len() > 4);
 
             let reached = forest.descend(&channels, &cells);
-            let naive = cells.iter().flat_map(|cell| forest.roots.iter().map(|root| naive_leaf(&forest, *root, &channels, *cell)));
+            let naive = cells.iter().flat_map(|cell| {
+                forest.roots.iter().map(|root| naive_leaf(&forest, *root, &channels, *cell))
+            });
             prop_assert_eq!(&reached, &naive.collect::<Vec<_>>());
             for (index, leaf) in (0..).zip(&forest.leaves) {
-                let own = patches.iter().zip(reached.chunks(2)).filter(|(_, leaves)| leaves.contains(&index));
+                let own = patches
+                    .iter()
+                    .zip(reached.chunks(2))
+                    .filter(|(_, leaves)| leaves.contains(&index));
                 let targets: Vec<[f32; 4]> = own.map(|(patch, _)| patch.target).collect();
                 let (mean, covariance) = mean_and_covariance(&targets);
-                let close = |a: &[f32], b: &[f32]| a.iter().zip(b).all(|(a, b)| (a - b).abs() < 1e-3);
+                let close =
+                    |a: &[f32], b: &[f32]| a.iter().zip(b).all(|(a, b)| (a - b).abs() < 1e-3);
                 prop_assert!(targets.len() >= 10 && close(&mean, &leaf.mean));
                 prop_assert!(close(covariance.as_flattened(), leaf.covariance.as_flattened()));
             }
@@ -105,7 +141,11 @@ proptest! {
 
     /// The two halves share their means and variances, so only the determinant tells them apart.
     #[test]
-    fn a_split_finds_the_feature_that_explains_the_covariance(image in images(150..170), pair in 0..6usize, seed: u64) {
+    fn a_split_finds_the_feature_that_explains_the_covariance(
+        image in images(150..170),
+        pair in 0..6usize,
+        seed: u64,
+    ) {
         let (mut rng, level) = (Rng::with_seed(seed), Level::new());
         let (channels, cells) = channels(level, &image);
         let pool: Vec<Feature> = (0..10).map(|_| feature(&mut rng)).collect();
@@ -118,7 +158,12 @@ proptest! {
             target[b] = if value(cell) < values[values.len() / 2] { target[a] } else { -target[a] };
             Patch { channels: &channels, cell, target }
         };
-        let growth = Growth { entropy: Entropy::Gaussian([FLOOR; 4]), tests: 4000, least_per_leaf: 10, most_depth: 1 };
+        let growth = Growth {
+            entropy: Entropy::Gaussian([FLOOR; 4]),
+            tests: 4000,
+            least_per_leaf: 10,
+            most_depth: 1,
+        };
         let tree = grow(level, &cells.iter().map(patch).collect::<Vec<_>>(), &pool, growth, 0);
         prop_assert_eq!(tree.nodes[0].feature, pool[3]);
     }

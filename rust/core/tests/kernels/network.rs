@@ -44,14 +44,22 @@ proptest! {
     #![proptest_config(seeded(24))]
 
     #[test]
-    fn a_product_sums_over_the_views_columns((rows, depth, panels) in (1..20usize, 1..40usize, 1..4usize), seed: u64) {
+    fn a_product_sums_over_the_views_columns(
+        (rows, depth, panels) in (1..20usize, 1..40usize, 1..4usize),
+        seed: u64,
+    ) {
         let (mut rng, width) = (Rng::with_seed(seed), 16 * panels);
-        let mut whole = |count: usize| (0..count).map(|_| rng.i8(-9..9).into()).collect::<Vec<f32>>();
+        let mut whole =
+            |count: usize| (0..count).map(|_| rng.i8(-9..9).into()).collect::<Vec<f32>>();
         let (values, right) = (whole(100), whole(depth * width));
-        let [starts, columns] = [rows, depth].map(|count| (0..count).map(|_| rng.u32(..50)).collect::<Vec<_>>());
+        let [starts, columns] =
+            [rows, depth].map(|count| (0..count).map(|_| rng.u32(..50)).collect::<Vec<_>>());
         let entry = |at: usize| {
             let left = columns.iter().map(|column| values[(starts[at / width] + column) as usize]);
-            1.0 + left.zip(right.chunks(width)).map(|(left, right)| left * right[at % width]).sum::<f32>()
+            1.0 + left
+                .zip(right.chunks(width))
+                .map(|(left, right)| left * right[at % width])
+                .sum::<f32>()
         };
         for level in levels() {
             let mut out = vec![1.0; rows * width];
@@ -61,7 +69,10 @@ proptest! {
     }
 
     #[test]
-    fn a_network_is_its_convolutions((columns, rows, samples) in (3..11usize, 2..9usize, 1..8usize), seed: u64) {
+    fn a_network_is_its_convolutions(
+        (columns, rows, samples) in (3..11usize, 2..9usize, 1..8usize),
+        seed: u64,
+    ) {
         let (mut rng, grid) = (Rng::with_seed(seed), Descriptor::new(columns, rows, 0.0).unwrap());
         let mut network = Network::new(grid.clone(), &SHAPES).unwrap();
         network.parameters.fill_with(|| 0.4 * rng.f32() - 0.2);
@@ -69,13 +80,16 @@ proptest! {
         for input in network.inputs(&mut state).take(samples) {
             input.fill_with(|| rng.f32() - 0.5);
             let planes: Vec<f32> = grid.cells(input).collect();
-            let cells = (0..planes.len()).map(|at| planes[at % CHANNELS * columns * rows + at / CHANNELS]);
+            let cells =
+                (0..planes.len()).map(|at| planes[at % CHANNELS * columns * rows + at / CHANNELS]);
             expected.extend(naive_forward(cells.collect(), [columns, rows], &network.parameters));
         }
         for level in levels() {
             let got = network.forward(level, &mut state, samples);
             prop_assert_eq!(got.len(), expected.len());
-            prop_assert!(got.iter().zip(&expected).all(|(got, expected)| (got - expected).abs() < 1e-4));
+            prop_assert!(
+                got.iter().zip(&expected).all(|(got, expected)| (got - expected).abs() < 1e-4)
+            );
         }
     }
 }

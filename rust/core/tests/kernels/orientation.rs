@@ -65,10 +65,14 @@ proptest! {
         let (cell, threshold, contrast, strongest) = settings;
         let reference = keys(Level::new(), &image);
         let shape = [image.width + 1 - cell, image.height + 1 - cell, 1];
-        let expected = Image::from_fn(shape, |x, y, _| naive_code(&reference, [x as usize, y as usize], settings));
+        let expected = Image::from_fn(shape, |x, y, _| {
+            naive_code(&reference, [x as usize, y as usize], settings)
+        });
         for level in levels() {
             let mut codes = Raster::default();
-            Coder::new(cell, threshold, contrast).unwrap().code(level, &reference, strongest, &mut codes);
+            Coder::new(cell, threshold, contrast)
+                .unwrap()
+                .code(level, &reference, strongest, &mut codes);
             prop_assert_eq!(&Image::of(&codes), &expected);
         }
     }
@@ -80,7 +84,8 @@ proptest! {
         let picker = Picker::new(codes, stride);
         let nearest = |cell: i64| (cell as f32 * stride).round() as i64;
         let [columns, rows] = picker.size;
-        let expected = Image::from_fn([columns, rows, 1], |x, y, _| image.at(nearest(x), nearest(y), 0) as u8);
+        let expected =
+            Image::from_fn([columns, rows, 1], |x, y, _| image.at(nearest(x), nearest(y), 0) as u8);
         for level in levels() {
             let mut cells = Raster::default();
             cells.reshape(columns, rows, 1);
@@ -99,7 +104,9 @@ proptest! {
         for level in levels() {
             let scene = image.pyramid(level);
             let (template, _) = window.template(level, &coder, (&scene, at([0, 0])), 1);
-            let matched = |shift| similarity(&template, &window.sample(level, &coder, (&scene, at(shift)), 5.0));
+            let matched = |shift| {
+                similarity(&template, &window.sample(level, &coder, (&scene, at(shift)), 5.0))
+            };
             prop_assert_eq!(matched(shift), 48);
         }
     }

@@ -32,12 +32,15 @@ proptest! {
         step in [-7..8, -7..8],
         size in [1..70usize, 1..20usize],
     ) {
-        let lattice = Lattice { origin: origin.map(|o| o as f32 / 8.0), step: step.map(|s| s as f32 / 4.0) };
+        let lattice =
+            Lattice { origin: origin.map(|o| o as f32 / 8.0), step: step.map(|s| s as f32 / 4.0) };
         let expected = Image::from_fn([size[0], size[1], image.channels], |x, y, channel| {
-            let [x, y] = [(x, 0), (y, 1)]
-                .map(|(at, axis)| lattice.origin[axis] + (at as f32 + 0.5) * lattice.step[axis] - 0.5);
+            let [x, y] = [(x, 0), (y, 1)].map(|(at, axis)| {
+                lattice.origin[axis] + (at as f32 + 0.5) * lattice.step[axis] - 0.5
+            });
             let four = (0..4).map(|corner| {
-                let (near_x, near_y) = (x.floor() + (corner % 2) as f32, y.floor() + (corner / 2) as f32);
+                let (near_x, near_y) =
+                    (x.floor() + (corner % 2) as f32, y.floor() + (corner / 2) as f32);
                 let weight = (1.0 - (x - near_x).abs()) * (1.0 - (y - near_y).abs());
                 weight * image.at(near_x as i64, near_y as i64, channel) as f32
             });
@@ -51,11 +54,21 @@ proptest! {
     }
 
     #[test]
-    fn any_lattice_stays_within_the_image(image in images(1..40), origin: [f32; 2], step: [f32; 2]) {
+    fn any_lattice_stays_within_the_image(
+        image in images(1..40),
+        origin: [f32; 2],
+        step: [f32; 2],
+    ) {
         let range = *image.bytes.iter().min().unwrap()..=*image.bytes.iter().max().unwrap();
         for level in levels() {
             let mut resampler = Resampler::default();
-            let out = resampler.resample(level, &image.pyramid(level), Lattice { origin, step }, [40, 3], 1.0);
+            let out = resampler.resample(
+                level,
+                &image.pyramid(level),
+                Lattice { origin, step },
+                [40, 3],
+                1.0,
+            );
             prop_assert!(out.interleaved().iter().all(|value| range.contains(value)));
         }
     }

@@ -1,0 +1,87 @@
+"""Properties that users rely on, whatever the model."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from dotboost import DotboostError, boxes
+from dotboost.cascade import NO_FLOOR
+from drawn import assert_finds, frames, write_coco
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+IMAGE = frames(1, seed=7)[0].image()
+TESTS = Path(__file__).parent
+
+
+@pytest.fixture(params=["detect", "match"], scope="module")
+def find(request, detector, badge_matcher):
+    return detector.detect if request.param == "detect" else badge_matcher.match
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 70), st.integers(0, 70), st.booleans())
+def test_results_move_with_the_scene(find, left, top, mirror):
+    moved = np.pad(IMAGE, ((top, 5), (left, 9), (0, 0)), "edge")
+    expected = find(IMAGE).xyxy + np.array([left, top, left, top])
+    if mirror:
+        moved, expected = moved[:, ::-1], boxes.mirrored(expected, moved.shape[1])
+    assert len(expected) == 2
+    assert_finds(find(moved), expected, overlap=0.9)
+
+
+def test_the_cascade_agrees_with_the_full_sum_on_its_survivors(detector):
+    def windows(cascade):
+        every = replace(
+            detector._assembly,
+            cascades=[cascade],
+            cascade_classes=[0],
+            stages=[],
+            overlap=(1.1, 1.1),
+        )
+        found = replace(detector, _assembly=every).detect(IMAGE, threshold=0)
+        return set(map(tuple, np.column_stack([found.xyxy, found.confidence]).tolist()))
+
+    cascade = detector.cascades[0]
+    survivors = windows(cascade)
+    full = windows(
+        cascade.with_floors([NO_FLOOR] * (len(cascade.floors) - 1) + [cascade.floors[-1]])
+    )
+    assert survivors <= full
+    assert len(survivors) > 0.3 * len(full) > 0
+
+
+@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="needs Linux")
+def test_memory_stays_flat_over_frames_of_changing_sizes(detector, badge_matcher, prior):
+    def resident_after(count):
+        for height, width in np.random.default_rng(count).integers(1, 110, (count, 2)):
+            for job in (detector.detect, badge_matcher.match, prior.propose):
+                job(IMAGE[:height, :width])
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+    warm = resident_after(300)
+    assert resident_after(int(os.environ.get("DOTBOOST_TEST_FRAMES", 2000))) - warm < 2e6
+
+
+def test_an_image_past_the_limit_is_refused_before_it_is_read(detector, tmp_path):
+    (tmp_path / "huge.pgm").write_bytes(b"P5 30000 30000 255 ")
+    for image in (tmp_path / "huge.pgm", np.broadcast_to(np.float32(0), (30_000, 30_000))):
+        with pytest.raises(DotboostError, match="limit of 500 megapixels"):
+            detector.detect(image)
+
+
+@pytest.mark.parametrize("options", ["--effort 100", "--prior --paper"])
+def test_an_interrupt_stops_training(tmp_path, options):
+    write_coco(frames(3, seed=0), tmp_path)
+    command = [sys.executable, "-m", "dotboost", "train", ".", *options.split()]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as process:
+        time.sleep(3)
+        process.send_signal(signal.SIGINT)
+        assert b"Aborted" in process.communicate(timeout=4)[1]
+    assert not list(tmp_path.glob("*.dotboost"))
