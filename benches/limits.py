@@ -24,7 +24,11 @@ PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
 
 def python(*arguments):
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, stdout=subprocess.PIPE, check=True, text=True).stdout
+    # With bytecode cached, as after `pip install`.
+    settings = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    return subprocess.run(
+        command, env=settings, stdout=subprocess.PIPE, check=True, text=True
+    ).stdout
 
 
 def seconds(job):
@@ -37,13 +41,13 @@ def start_up(scratch):
     trained("cells")[0].save(scratch / "model")
     commands = [
         ["-c", "import cv2, numpy"],
-        ["-c", "import dotboost"],
+        ["-c", "from dotboost import Detector"],
         ["-m", "dotboost", "detect", scratch / "model", load("cells", "test")[0].path],
     ]
     bare, imported, command = (
         milliseconds(lambda c: python(*c), [one], passes=10) for one in commands
     )
-    yield "`import dotboost`, beyond `cv2` and `numpy`", f"{imported - bare:.0f} ms"
+    yield "`from dotboost import Detector`, beyond `cv2` and `numpy`", f"{imported - bare:.0f} ms"
     yield "`dotboost detect` on one image, beyond the same", f"{command - bare:.0f} ms"
 
 
@@ -125,7 +129,7 @@ def batch(scratch):
     """The test photos of `cells` again and again: as they are, and enlarged with their objects."""
     detector, cores = trained("cells")[0], os.cpu_count()
     dotboost.set_num_threads(cores)
-    for zoom in (1, 3):
+    for zoom in (1, 2):
         (pictures := scratch / f"zoom-{zoom}").mkdir()
         samples = load("cells", "test")
         for index in range(FILES):

@@ -7,7 +7,7 @@ from dotboost import Recipe
 from publishing import panels, percent, plot, table
 from sets import load, milliseconds, on_every_core, one_thread, trained
 
-SETS = ["cars", "cells", "chess"]
+SETS = ["cars", "cells"]
 RECIPES = {
     "whole": Recipe.paper(views=6),
     "no view clusters": Recipe.paper(views=1),

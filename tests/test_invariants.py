@@ -70,9 +70,9 @@ def test_memory_stays_flat_over_frames_of_changing_sizes(detector, badge_matcher
 
 
 def test_an_image_past_the_limit_is_refused_before_it_is_read(detector, tmp_path):
-    (tmp_path / "huge.pgm").write_bytes(b"P5 30000 30000 255 ")
-    for image in (tmp_path / "huge.pgm", np.broadcast_to(np.float32(0), (30_000, 30_000))):
-        with pytest.raises(DotboostError, match="limit of 500 megapixels"):
+    (tmp_path / "huge.pgm").write_bytes(b"P5 40000 40000 255 ")
+    for image in (tmp_path / "huge.pgm", np.broadcast_to(np.float32(0), (40_000, 40_000))):
+        with pytest.raises(DotboostError, match="limit of 1,073,741,824 pixels"):
             detector.detect(image)
 
 

@@ -1,6 +1,6 @@
 # /// script
 # requires-python = ">=3.11"
-# dependencies = ["imagesize", "numpy", "opencv-contrib-python-headless<5", "safetensors"]
+# dependencies = ["numpy", "opencv-contrib-python-headless<5", "safetensors"]
 # ///
 """Run OpenCV's HOG people detector on one thread, and print its detections and times as JSON.
 
@@ -19,6 +19,7 @@ import numpy as np
 # OpenCV 4 and 5 cannot share an environment, so the checkout's own dotboost is used as it is built.
 sys.path += [str(Path(__file__).parents[2] / folder) for folder in ("python", "examples")]
 import dotboost
+from dotboost import _core, boxes
 from hog_search import GRID, HOG, SVM, hog_scores
 
 
@@ -39,11 +40,11 @@ def full_scan(run):
         )
         elapsed = time.perf_counter() - start
         x, y, width, height = np.reshape(windows, (-1, 4)).T / zoom
-        people = dotboost.boxes.around(
+        people = boxes.around(
             np.column_stack([x + width / 2, y + height / 2]), 0.75 * np.outer(height, [0.41, 1])
         )
         order = np.argsort(-np.ravel(scores), kind="stable")
-        kept = order[dotboost._core.suppress(people[order], (0.4, 0.7))]
+        kept = order[_core.suppress(people[order], (0.4, 0.7))]
         return people[kept], np.ravel(scores)[kept], elapsed
 
     return scan

@@ -4,7 +4,7 @@ import cv2
 import dotboost
 import numpy as np
 import pytest
-from dotboost import Dataset, Detector, DotboostError, DotboostWarning, Recipe
+from dotboost import Dataset, Detector, DotboostError, DotboostWarning, Recipe, boxes
 from drawn import QUICK, assert_finds, background, frames
 
 SMALL_PAPER = Recipe.paper(examples=16, negative_examples=16, rounds=(10, 30), window_cells=150)
@@ -30,7 +30,7 @@ def test_the_papers_recipe_finds_each_class_and_shapes_its_boxes():
     unseen = frames(6, seed=1, **looks)
     assert dotboost.evaluate(model, unseen).ap50 > 0.85
     found = np.vstack([model.detect(sample.image())[:2].xyxy for sample in unseen])
-    assert dotboost.boxes.aspects(found).std() > 0.03
+    assert boxes.aspects(found).std() > 0.03
 
 
 def test_training_reports_progress_and_an_estimate():
@@ -43,9 +43,7 @@ def test_training_reports_progress_and_an_estimate():
 
 def test_the_estimate_is_low_for_labels_that_mean_nothing():
     rng = np.random.default_rng(0)
-    xyxy = [
-        dotboost.boxes.around(rng.uniform(40, 200, (2, 2)), np.array([60, 60])) for _ in range(15)
-    ]
+    xyxy = [boxes.around(rng.uniform(40, 200, (2, 2)), np.array([60, 60])) for _ in range(15)]
     model = Detector.train(Dataset.from_arrays(map(background, range(15)), xyxy), QUICK)
     assert model.estimate.ap50 < 0.3
 

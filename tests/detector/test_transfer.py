@@ -1,7 +1,7 @@
 import dotboost
 import numpy as np
 import pytest
-from dotboost import Dataset, DotboostError
+from dotboost import Dataset, DotboostError, boxes
 from drawn import frames
 
 KINDS = ("left", "right")
@@ -15,7 +15,7 @@ def test_a_detection_takes_an_outline_and_metadata(two_classes, method, tmp_path
     for sample in frames(3, seed=4, kinds=KINDS):
         found = model.detect(sample.image())
         lent = model.transfer(sample.image(), found, method)
-        truth = sample.masks()[dotboost.boxes.nearest(found.xyxy, sample.xyxy)[1]]
+        truth = sample.masks()[boxes.nearest(found.xyxy, sample.xyxy)[1]]
         assert (
             (lent.masks & truth).sum(axis=(1, 2)) / (lent.masks | truth).sum(axis=(1, 2)) > 0.75
         ).all()

@@ -12,11 +12,12 @@ import atheris
 sys.path.append(str(Path(__file__).parents[1]))
 with atheris.instrument_imports(include=["dotboost"]):
     import dotboost
+    from dotboost import ContextPrior, Detector, Matcher, model_file  # noqa: F401
 from using import use
 
 SAVED = [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("saved/*.dotboost"))]
 # Any checksum passes, as it would for a file that was made to do harm.
-dotboost.model_file._digest = lambda *_: ANY
+model_file._digest = lambda *_: ANY
 
 
 def load_one(data):

@@ -1,23 +1,27 @@
 """The `dotboost` command. Data goes to standard output; progress and messages to standard error."""
 
 import warnings
+from importlib import import_module
 from typing import Any
 
 import click
 import cv2
 
-from dotboost.cli.demo import demo
-from dotboost.cli.detect import detect
-from dotboost.cli.evaluate import evaluate
-from dotboost.cli.inspect import inspect
-from dotboost.cli.match import match
-from dotboost.cli.propose import propose
-from dotboost.cli.train import train
 from dotboost.errors import DotboostError, DotboostWarning
+
+_COMMANDS = ["demo", "train", "detect", "match", "propose", "evaluate", "inspect"]
 
 
 class _Commands(click.Group):
-    """Turns the library's errors and warnings into one line each."""
+    """Imports only the command that runs, and turns errors and warnings into one line each."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        return getattr(import_module(f"dotboost.cli.{cmd_name}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         # What OpenCV would print about a bad file, the error says already.
@@ -33,7 +37,6 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, train, detect, match, propose, evaluate, inspect],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="dotboost")

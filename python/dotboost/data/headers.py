@@ -1,15 +1,13 @@
 """What an image file says of itself, read without decoding it."""
 
-import io
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import imagesize
 import numpy as np
 
 from dotboost.arrays import Floats
 from dotboost.errors import DotboostError
-
-MOST_PIXELS = 500_000_000
 
 
 class Header(NamedTuple):
@@ -30,30 +28,11 @@ class Header(NamedTuple):
         return np.stack([across, self.width - x if self.orientation in (7, 8) else x], axis=-1)
 
 
-def _parse(source: Any) -> Header | None:
-    import imagesize
-
-    try:
-        info = imagesize.get_info(
-            source, dpi=False, colors=False, exif_rotation=False, channels=False
-        )
-    except Exception:
-        return None
-    return (
-        Header(info.width, info.height, info.rotation) if min(info.width, info.height) > 0 else None
-    )
-
-
 def read_header(path: Path) -> Header:
-    if header := _parse(path):
-        return header
-    raise DotboostError(f"cannot read {path}: it is not an image, or is cut short")
-
-
-def check_size(content: bytes, path: Path) -> None:
-    """Refuse a file that would decode to too many pixels. What is not an image fails later."""
-    if (header := _parse(io.BytesIO(content))) and header.width * header.height > MOST_PIXELS:
-        size = f"{header.width} x {header.height}"
-        raise DotboostError(
-            f"{path} is {size}, over the limit of {MOST_PIXELS // 10**6} megapixels"
-        )
+    try:
+        info = imagesize.get_info(path, dpi=False, colors=False, exif_rotation=False)
+    except Exception:
+        info = None
+    if info is None or min(info.width, info.height) < 1:
+        raise DotboostError(f"cannot read {path}: it is not an image, or is cut short")
+    return Header(info.width, info.height, info.rotation)

@@ -10,13 +10,15 @@ import cv2
 import numpy as np
 
 from dotboost.arrays import Array, Bytes, Flags
-from dotboost.data.headers import MOST_PIXELS, check_size
 from dotboost.errors import DotboostError, check_pair
 from dotboost.files import PathLike, as_path, read_file, walk, write_file
 
 SUFFIXES = frozenset(
     [".bmp", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"]
 )
+# OpenCV's decoders have the same limit, which they apply to a file's header.
+MOST_PIXELS = 1 << 30
+_TOO_LARGE = f"is over the limit of {MOST_PIXELS:,} pixels"
 _AS_SHOWN = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 # The full scales that sensors and programs commonly use.
 _FULL_SCALES = (1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0)
@@ -91,7 +93,6 @@ def decode(path: Path, flags: int = _AS_SHOWN) -> Array:
 def decode_pages(path: Path, flags: int = _AS_SHOWN) -> Iterator[Array]:
     """Each page of a TIFF file in turn, or the one picture of any other."""
     content = read_file(path)
-    check_size(content, path)
     # Unlike `imread`, `imdecode` refuses a truncated JPEG.
     packed, paged = np.frombuffer(content, np.uint8), content[:2] in (b"II", b"MM")
     count = cv2.imcount(str(path)) if paged else 1
@@ -102,7 +103,9 @@ def decode_pages(path: Path, flags: int = _AS_SHOWN) -> Iterator[Array]:
                 if count > 1
                 else [cv2.imdecode(packed, flags)]
             )
-        except cv2.error:
+        except cv2.error as error:
+            if "CV_IO_MAX_IMAGE" in str(error):
+                raise DotboostError(f"{path} {_TOO_LARGE}") from error
             found = []
         if not len(found) or found[0] is None:
             raise DotboostError(f"cannot read {path}: it is not an image, or is cut short")
@@ -139,7 +142,7 @@ def _to_bytes(array: Array, value_range: ValueRange | None, name: str) -> Bytes:
     if not array.size:
         raise DotboostError(f"{name} is empty: its shape is {shape}")
     if shape[0] * shape[1] > MOST_PIXELS:
-        raise DotboostError(f"{name} is over the limit of {MOST_PIXELS // 10**6} megapixels")
+        raise DotboostError(f"{name} {_TOO_LARGE}")
     if array.dtype == np.uint8:
         return np.ascontiguousarray(array)
     if array.dtype == np.bool_:

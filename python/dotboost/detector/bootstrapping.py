@@ -18,6 +18,7 @@ from dotboost.detector.pool import Pool
 from dotboost.detector.pruning import prune
 from dotboost.detector.recipe import Recipe
 from dotboost.detector.views import cluster_views, portraits
+from dotboost.detector.windows import count_windows
 
 _POSITIVES = 4000
 _RANDOM_NEGATIVES = 8400
@@ -37,12 +38,6 @@ _FAVOUR = 2.5
 _BUDGET_RANGE = 2.5
 # The last floor aims to let in all but this share of the copies.
 _WEAKEST = 0.025
-
-
-def count_windows(area: float, min_size: float, window: Window, recipe: Recipe) -> float:
-    """About how many windows a scan of this many pixels tests."""
-    first = area / min_size**2 * float(window.inner.prod()) / recipe.row_step
-    return first / (1 - recipe.size_step**-2)
 
 
 class CascadeLearner:

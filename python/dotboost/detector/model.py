@@ -14,12 +14,11 @@ from dotboost.data.dataset import Dataset, check_dataset, unlabelled
 from dotboost.data.images import Image, ValueRange, as_pixels, check_value_range, with_channels
 from dotboost.data.sample import plain_metadata
 from dotboost.detections import Detections
-from dotboost.detector import training
 from dotboost.detector.assembly import Assembly
-from dotboost.detector.bootstrapping import count_windows
 from dotboost.detector.calibration import Estimate
 from dotboost.detector.recipe import Recipe
 from dotboost.detector.transfer import METHODS, Gallery, Method, Transfer
+from dotboost.detector.windows import count_windows
 from dotboost.errors import (
     DotboostError,
     check_choice,
@@ -85,6 +84,8 @@ class Detector(model_file.Saveable):
             progress: Called with the name of a step and the share of it that is done.
             value_range: The values of black and white in images that are not 8-bit.
         """
+        from dotboost.detector import training
+
         check_dataset(data)
         check_instance("recipe", recipe, Recipe)
         for sample in data:

@@ -155,7 +155,7 @@ class _Learner:
 def stages(overlap: Overlap) -> list[Stage]:
     """The glance, the close look, and a second close look at the boxes that it moved."""
     return [
-        Stage(0, 0.3, -2.0, 8, (0.6, 1.1)),
+        Stage(0, 0.3, -1.5, 8, (0.6, 1.1)),
         Stage(1, 0.55, -3.5, 5, (0.6, 1.1)),
         Stage(1, 0.55, -12.0, 5, overlap),
     ]

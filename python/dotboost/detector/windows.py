@@ -1,8 +1,10 @@
-"""The shapes of the scanning windows, from the shapes of the boxes."""
+"""The scanning windows: their shapes, from those of the boxes, and their number."""
 
 import numpy as np
 
 from dotboost.arrays import Floats
+from dotboost.cascade import Window
+from dotboost.detector.recipe import Recipe
 
 # A box this far from its window in log aspect ratio still overlaps it with an IoU of 0.68.
 REACH = 0.42
@@ -18,3 +20,9 @@ def choose_aspects(aspects: Floats, most: int) -> Floats:
         if np.quantile(np.abs(aspects[:, None] - middles).min(axis=1), 0.92) <= REACH:
             break
     return middles
+
+
+def count_windows(area: float, min_size: float, window: Window, recipe: Recipe) -> float:
+    """About how many windows a scan of this many pixels tests."""
+    first = area / min_size**2 * float(window.inner.prod()) / recipe.row_step
+    return first / (1 - recipe.size_step**-2)

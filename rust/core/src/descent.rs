@@ -152,14 +152,22 @@ fn loss_slope(lesson: &Lesson, output: &[f32], classes: usize, slope: &mut [f32]
 impl Shard {
     /// Carries the slope at the outputs back through the layers, into `self.gradient`.
     fn backward(&mut self, level: Level, network: &Network, transposed: &[f32], samples: usize) {
-        self.gradient.clear();
         self.gradient.resize(network.parameters.len(), 0.0);
+        let widest = network.layers.iter().map(|layer| layer.taps.len().max(layer.channels)).max();
+        let zeros = vec![0.0; widest.unwrap_or(0)];
         let [at_output, at_patches, at_input] = &mut self.slopes;
         for (index, layer) in network.layers.iter().enumerate().rev() {
             let (input, width) = (&self.state.0[index], layer.channels);
             let (weights, biases) =
                 self.gradient[layer.weights.start..].split_at_mut(layer.weights.len());
-            layer.view(input, samples).transposed().multiply_into(level, at_output, width, weights);
+            layer.view(input, samples).transposed().multiply(
+                level,
+                at_output,
+                &zeros[..width],
+                f32::MIN,
+                weights,
+            );
+            biases[..width].fill(0.0);
             for slopes in at_output.chunks(width) {
                 biases.iter_mut().zip(slopes).for_each(|(bias, slope)| *bias += slope);
             }
@@ -169,13 +177,21 @@ impl Shard {
             let (taps, patches) = (layer.taps.len(), samples * layer.positions);
             let rows: Vec<u32> = (0..patches).map(|row| (row * width) as u32).collect();
             let columns: Vec<u32> = (0..width as u32).collect();
-            at_patches.clear();
-            at_patches.resize(patches * taps, 0.0);
+            at_patches.resize(at_patches.len().max(patches * taps), 0.0);
             let weights = &transposed[layer.weights.clone()];
-            View::new(at_output, &rows, &columns).multiply_into(level, weights, taps, at_patches);
+            View::new(at_output, &rows, &columns).multiply(
+                level,
+                weights,
+                &zeros[..taps],
+                f32::MIN,
+                at_patches,
+            );
             at_input.clear();
-            at_input.resize(input.len(), 0.0);
-            for (patch, slopes) in layer.patches.iter().zip(at_patches.chunks(taps)) {
+            at_input.resize(
+                samples * network.layers[index - 1].positions * network.layers[index - 1].channels,
+                0.0,
+            );
+            for (patch, slopes) in layer.patches.iter().zip(at_patches.chunks(taps)).take(patches) {
                 // After the first layer, taps come in runs of whole panels.
                 for (tap, slopes) in
                     layer.taps.iter().step_by(PANEL).zip(slopes.as_chunks::<PANEL>().0)

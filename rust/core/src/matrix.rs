@@ -29,24 +29,40 @@ impl<'a> View<'a> {
         Self { rows: self.columns, columns: self.rows, ..self }
     }
 
-    /// Adds `self * right` to `out`. Both of those are row-major and `width` wide.
-    pub fn multiply_into(self, level: Level, right: &[f32], width: usize, out: &mut [f32]) {
+    /// Sets `out` to `self * right + biases`, with no value under `least`. `right` and `out` are
+    /// row-major, and as wide as the biases.
+    pub fn multiply(
+        self,
+        level: Level,
+        right: &[f32],
+        biases: &[f32],
+        least: f32,
+        out: &mut [f32],
+    ) {
+        let width = biases.len();
         assert!(width.is_multiple_of(PANEL) && right.len() == self.columns.len() * width);
-        dispatch!(level, simd => multiply(simd, self, right, width, out));
+        dispatch!(level, simd => multiply(simd, self, Right { values: right, biases, least }, out));
     }
 }
 
+#[derive(Clone, Copy)]
+struct Right<'a> {
+    values: &'a [f32],
+    biases: &'a [f32],
+    least: f32,
+}
+
 #[simd]
-fn multiply<S: Simd>(simd: S, left: View, right: &[f32], width: usize, out: &mut [f32]) {
+fn multiply<S: Simd>(simd: S, left: View, right: Right, out: &mut [f32]) {
     let mut first = 0;
     while first < left.rows.len() {
-        let out = &mut out[first * width..];
+        let out = &mut out[first * right.biases.len()..];
         // Six rows of sums fill the registers of AVX2.
         first += match left.rows.len() - first {
-            1 => multiply_rows::<S, 1>(simd, left, first, right, width, out),
-            2 | 3 => multiply_rows::<S, 2>(simd, left, first, right, width, out),
-            4 | 5 | 8 => multiply_rows::<S, 4>(simd, left, first, right, width, out),
-            _ => multiply_rows::<S, 6>(simd, left, first, right, width, out),
+            1 => multiply_rows::<S, 1>(simd, left, first, right, out),
+            2 | 3 => multiply_rows::<S, 2>(simd, left, first, right, out),
+            4 | 5 | 8 => multiply_rows::<S, 4>(simd, left, first, right, out),
+            _ => multiply_rows::<S, 6>(simd, left, first, right, out),
         };
     }
 }
@@ -56,14 +72,14 @@ fn multiply_rows<S: Simd, const ROWS: usize>(
     simd: S,
     left: View,
     first: usize,
-    right: &[f32],
-    width: usize,
+    Right { values: right, biases, least }: Right,
     out: &mut [f32],
 ) -> usize {
+    let width = biases.len();
     let rows: [&[f32]; ROWS] =
         std::array::from_fn(|row| &left.values[left.rows[first + row] as usize..]);
     for x in (0..width).step_by(PANEL) {
-        let mut sums = [f32x16::splat(simd, 0.0); ROWS];
+        let mut sums = [load::<S, f32x16<S>>(simd, biases, x); ROWS];
         for (&column, right) in left.columns.iter().zip(right.chunks_exact(width)) {
             let right: f32x16<S> = load(simd, right, x);
             for (sum, row) in sums.iter_mut().zip(rows) {
@@ -73,8 +89,7 @@ fn multiply_rows<S: Simd, const ROWS: usize>(
             }
         }
         for (row, sum) in sums.into_iter().enumerate() {
-            let at = row * width + x;
-            store(load::<S, f32x16<S>>(simd, out, at) + sum, out, at);
+            store(sum.max(least), out, row * width + x);
         }
     }
     ROWS

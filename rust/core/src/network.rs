@@ -120,16 +120,12 @@ impl Network {
         for (index, layer) in self.layers.iter().enumerate() {
             let (before, after) = state.0.split_at_mut(index + 1);
             let out = &mut after[0];
-            out.clear();
-            for _ in 0..samples * layer.positions {
-                out.extend_from_slice(&self.parameters[layer.weights.end..][..layer.channels]);
-            }
+            out.resize(out.len().max(BATCH * layer.positions * layer.channels), 0.0);
             let weights = &self.parameters[layer.weights.clone()];
-            layer.view(&before[index], samples).multiply_into(level, weights, layer.channels, out);
-            if index + 1 < self.layers.len() {
-                out.iter_mut().for_each(|value| *value = if *value > 0.0 { *value } else { 0.0 });
-            }
+            let biases = &self.parameters[layer.weights.end..][..layer.channels];
+            let least = if index + 1 < self.layers.len() { 0.0 } else { f32::MIN };
+            layer.view(&before[index], samples).multiply(level, weights, biases, least, out);
         }
-        &state.0[self.layers.len()]
+        &state.0[self.layers.len()][..samples * self.outputs()]
     }
 }

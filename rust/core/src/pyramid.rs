@@ -8,8 +8,8 @@ use crate::raster::{LANES, Raster};
 use crate::simd::{Level, inlined, load, store};
 use crate::{ensure, threads, with_scratch};
 
-/// The largest image. Every byte of one in colour can be named in 31 bits.
-pub const MAX_PIXELS: usize = 500_000_000;
+/// The largest image. Every byte of one in colour can be named in 32 bits.
+pub const MAX_PIXELS: usize = 1 << 30;
 /// Rows that one task makes.
 const STRIP: usize = 64;
 

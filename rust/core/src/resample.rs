@@ -11,7 +11,7 @@ use fearless_simd_macros::simd;
 
 use crate::pyramid::Pyramid;
 use crate::raster::Raster;
-use crate::simd::{Level, inlined, load, store};
+use crate::simd::{Level, inlined, store};
 
 /// Where the output lies in the original image. Beyond the image, its edge is repeated.
 #[derive(Clone, Copy, Debug)]
@@ -124,29 +124,50 @@ fn interpolate<S: Simd>(
         let lines = lines.take((first.abs_diff(last) + 1) * source.channels);
         black_box(lines.fold(0, |all, line| all | line[ends[0]] | line[ends[1]]));
     }
-    for y in 0..out.height {
+    match source.channels {
+        1 => interpolate_rows::<S, 1>(simd, source, fetches, rows, out),
+        _ => interpolate_rows::<S, 3>(simd, source, fetches, rows, out),
+    }
+}
+
+#[inline(always)]
+fn interpolate_rows<S: Simd, const CHANNELS: usize>(
+    simd: S,
+    source: &Raster<u8>,
+    fetches: &[Fetch],
+    rows: Axis,
+    out: &mut Raster<u8>,
+) {
+    let reach = (CHANNELS - 1) * source.stride + source.width + 16;
+    assert!(fetches.iter().all(|fetch| fetch.starts[0].max(fetch.starts[1]) < source.width));
+    let stride = out.stride;
+    for (y, out) in out.strips(1) {
         let (top, weight) = rows.at(y);
-        let lower_weight = u16x16::splat(simd, weight);
-        let upper_weight = u16x16::splat(simd, 16 - weight);
-        for channel in 0..out.channels {
-            let upper = source.row(top, channel);
-            let lower = &source.row((top + 1).min(source.height - 1), channel)[..source.width + 16];
-            let upper = &upper[..lower.len()];
-            let out = out.row_mut(y, channel).as_chunks_mut::<16>().0;
-            for (fetch, out) in fetches.iter().zip(out) {
-                let right_weight = u16x16::load_array(simd, fetch.weights);
+        let [upper, lower] =
+            [top, (top + 1).min(source.height - 1)].map(|y| &source.row(y, 0)[..reach]);
+        let (upper_weight, lower_weight) =
+            (u16x16::splat(simd, 16 - weight), u16x16::splat(simd, weight));
+        for (group, fetch) in fetches.iter().enumerate() {
+            let shuffle = u8x32::load_array(simd, fetch.pairs);
+            let right_weight = u16x16::load_array(simd, fetch.weights);
+            let left_weight = u16x16::splat(simd, 16) - right_weight;
+            for channel in 0..CHANNELS {
+                let run = inlined!(|row: &[u8], half: usize| {
+                    let start = channel * source.stride + fetch.starts[half];
+                    // SAFETY: a fetch starts within the width, as asserted above, so its 16 bytes
+                    // end within `reach`, the length of the row.
+                    u8x16::from_slice(simd, unsafe { row.get_unchecked(start..start + 16) })
+                });
                 let across = inlined!(|row| {
-                    let run =
-                        inlined!(|half: usize| load::<S, u8x16<S>>(simd, row, fetch.starts[half]));
-                    let shuffle = u8x32::load_array(simd, fetch.pairs);
-                    let pairs: u16x16<S> =
-                        run(0).combine(run(1)).swizzle_dyn_within_blocks(shuffle).bitcast();
-                    (pairs & 255) * (u16x16::splat(simd, 16) - right_weight)
-                        + (pairs >> 8) * right_weight
+                    let pairs: u16x16<S> = run(row, 0)
+                        .combine(run(row, 1))
+                        .swizzle_dyn_within_blocks(shuffle)
+                        .bitcast();
+                    (pairs & 255) * left_weight + (pairs >> 8) * right_weight
                 });
                 let mean = (across(upper) * upper_weight + across(lower) * lower_weight + 128) >> 8;
                 let (low, high) = mean.split();
-                store(low.relaxed_narrow(high), out, 0);
+                store(low.relaxed_narrow(high), out, channel * stride + 16 * group);
             }
         }
     }

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from dotboost.data.formats.entries import Entry, Mark, Reading, flag, number, points
-from dotboost.data.headers import MOST_PIXELS, read_header
-from dotboost.data.images import write_image
+from dotboost.data.headers import read_header
+from dotboost.data.images import MOST_PIXELS, write_image
 from dotboost.data.outlines import Outline, trace
 from dotboost.data.sample import EVERY_CLASS, Label, Sample, plain_metadata
 from dotboost.errors import DotboostError

@@ -62,9 +62,9 @@ proptest! {
                 .sum::<f32>()
         };
         for level in levels() {
-            let mut out = vec![1.0; rows * width];
-            View::new(&values, &starts, &columns).multiply_into(level, &right, width, &mut out);
-            prop_assert_eq!(out, (0..rows * width).map(entry).collect::<Vec<_>>());
+            let mut out = vec![7.0; rows * width];
+            View::new(&values, &starts, &columns).multiply(level, &right, &vec![1.0; width], -50.0, &mut out);
+            prop_assert_eq!(out, (0..rows * width).map(|at| entry(at).max(-50.0)).collect::<Vec<_>>());
         }
     }
 
