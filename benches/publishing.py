@@ -22,7 +22,7 @@ def table(name, header, rows):
     if WRITE:
         place = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
         (page,) = (page for page in DOCS.glob("*.md") if place.search(page.read_text("utf-8")))
-        page.write_text(place.sub(lambda _: text, page.read_text("utf-8")), "utf-8")
+        page.write_text(place.sub(lambda _: text, page.read_text("utf-8"), count=1), "utf-8")
 
 
 def panels(count):

@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pytest
+import pytestfrom running import started
+
 from dotboost import DotboostError, boxes
 from dotboost.cascade import NO_FLOOR
 from drawn import assert_finds, frames, write_coco
@@ -17,7 +18,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 IMAGE = frames(1, seed=7)[0].image()
-TESTS = Path(__file__).parent
 
 
 @pytest.fixture(params=["detect", "match"], scope="module")
@@ -79,8 +79,7 @@ def test_an_image_past_the_limit_is_refused_before_it_is_read(detector, tmp_path
 @pytest.mark.parametrize("options", ["--effort 100", "--prior --paper"])
 def test_an_interrupt_stops_training(tmp_path, options):
     write_coco(frames(3, seed=0), tmp_path)
-    command = [sys.executable, "-m", "dotboost", "train", ".", *options.split()]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as process:
+    with started(f"train . {options}", cwd=tmp_path, stderr=subprocess.PIPE) as process:
         time.sleep(3)
         process.send_signal(signal.SIGINT)
         assert b"Aborted" in process.communicate(timeout=4)[1]

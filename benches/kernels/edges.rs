@@ -1,6 +1,7 @@
 use criterion::Criterion;
-use dotboost_core::edges::{Plane, Points, Reach};
+use dotboost_core::edges::{Points, Reach};
 use dotboost_core::evidence::Evidence;
+use dotboost_core::plane::Plane;
 use dotboost_core::pose::{Freedom, Pose};
 use dotboost_core::simd::Level;
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import pytest
+import pytestfrom running import started
+
 from dotboost import Dataset, boxes
 from drawn import frames
 from pycocotools.coco import COCO
@@ -74,10 +75,11 @@ def test_a_stopped_run_resumes_with_nothing_lost_or_doubled(run, stop):
     for index in range(600):
         Path(f"many/{index}.png").hardlink_to(f"images/test-{index % 3}.png")
     command, journal = "detect badge.dotboost many -o found.csv", Path("found.csv.partial")
-    with subprocess.Popen([sys.executable, "-m", "dotboost", *command.split()]) as process:
+    with started(command) as process:
         while process.poll() is None and not (journal.exists() and journal.stat().st_size > 10_000):
             time.sleep(0.002)
         process.send_signal(stop)
+        process.wait(10)
     with journal.open("ab") as file:
         file.write(b'{"image": "many/599.png", "detections": []}\n"many/59')
     assert "other options" in run(f"{command} --threshold 0.1").stderr

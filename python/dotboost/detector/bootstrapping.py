@@ -11,12 +11,13 @@ from dotboost.cascade import Cascade, Window
 from dotboost.detector.boosting import boost
 from dotboost.detector.copies import Copies
 from dotboost.detector.exemplars import negative_pool, positive_pool
-from dotboost.detector.material import Material, Scene
+from dotboost.detector.material import Material
 from dotboost.detector.mining import BACKGROUND_IOU, Truth, random_windows, scan
 from dotboost.detector.places import Places
 from dotboost.detector.pool import Pool
 from dotboost.detector.pruning import prune
 from dotboost.detector.recipe import Recipe
+from dotboost.detector.scenes import Scene
 from dotboost.detector.views import cluster_views, portraits
 from dotboost.detector.windows import count_windows
 

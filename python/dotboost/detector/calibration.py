@@ -9,7 +9,7 @@ from dotboost.arrays import Flags, Floats
 from dotboost.data.sample import EVERY_CLASS, Label, Sample
 from dotboost.detections import Detections
 from dotboost.detector.assembly import Assembly
-from dotboost.detector.material import Scene
+from dotboost.detector.scenes import Scene
 from dotboost.evaluation.matching import FALSE_ALARM, IGNORED, match
 from dotboost.evaluation.summary import score
 from dotboost.threads import parallel_map

@@ -5,45 +5,24 @@ object keeps enough pixels. With the limits below, memory does not grow with the
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dotboost import _core, boxes
-from dotboost.arrays import Bytes, Floats, Indices
-from dotboost.data.clutter import clutter
+from dotboost.arrays import Bytes, Floats
 from dotboost.data.dataset import Dataset, no_usable_box, warn_of_repairs
 from dotboost.data.images import ValueRange, with_channels
 from dotboost.data.sample import Label, Sample
+from dotboost.detector.mosaics import mosaic_photos, mosaics, reflected
+from dotboost.detector.scenes import Scene, whole_image
 from dotboost.progress import Progress, counted
 from dotboost.threads import parallel_map
 
-UNSURE = -1
-GENERATED = -1
 _MOST_EXAMPLES = 2000
 _MOST_SCENE_BYTES = 350e6
 _MOST_SCENE_PIXELS = 1.5e6
 _SMALLEST_SEARCH = 6.0
-_PICTURES_PER_MOSAIC = 16
-
-
-@dataclass(frozen=True, eq=False)
-class Scene:
-    """A picture whose objects are all known, so that anything else found in it is a false alarm."""
-
-    pixels: _core.Scene
-    xyxy: Floats = field(default_factory=lambda: np.empty((0, 4), np.float32))
-    # UNSURE marks an object too distorted to learn from.
-    class_id: Indices = field(default_factory=lambda: np.empty(0, np.int64))
-    ignore: Floats = field(default_factory=lambda: np.empty((0, 4), np.float32))
-    # The photo that it came from. Whatever shares one is held out together.
-    photo: int = GENERATED
-    # False for a scene that training made up or changed.
-    genuine: bool = False
-
-    @property
-    def area(self) -> int:
-        return self.pixels.size[0] * self.pixels.size[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,10 +104,10 @@ def read_material(
     if not examples:
         raise no_usable_box(data)
     colour = any(example.image.shape[2] == 3 for example in examples)
-    scenes += _mosaics(crops, rng)
+    scenes += mosaics(crops, rng)
     if not colour:
         scenes = [_in_grey(scene) for scene in scenes]
-    mosaic_of = _mosaic_photos(crops)
+    mosaic_of = mosaic_photos(crops)
     examples = [replace(e, photo=mosaic_of.get(e.photo, e.photo)) for e in examples]
     return Material(examples, scenes, min_size / shrink, shrink, colour)
 
@@ -161,20 +140,10 @@ def _grey_if_colourless(pixels: Bytes) -> Bytes:
     return with_channels(pixels, 1) if grey else pixels
 
 
-def whole_image(scene: Scene) -> Bytes:
-    """A scene's pixels, as (h, w, channels)."""
-    return scene.pixels.crop((0, 0, *scene.pixels.size), scene.pixels.size)
-
-
 def _in_grey(scene: Scene) -> Scene:
     if scene.pixels.channels == 1:
         return scene
     return replace(scene, pixels=_core.Scene(with_channels(whole_image(scene), 1)))
-
-
-def _reflected(image: Bytes, before: Indices, after: Indices) -> Bytes:
-    """The image continued by its mirror images, for so many columns and rows on each side."""
-    return np.pad(image, [(before[1], after[1]), (before[0], after[0]), (0, 0)], "symmetric")
 
 
 def _surroundings(
@@ -192,7 +161,7 @@ def _surroundings(
         # The streaks of a repeated edge would start exactly at the box, and give it away.
         first, end = np.floor(box[:2] + 0.5).astype(int), np.floor(box[2:] + 0.5).astype(int)
         end = np.maximum(end, first + 1)
-        image = _reflected(image[first[1] : end[1], first[0] : end[0]], first, shape - end)
+        image = reflected(image[first[1] : end[1], first[0] : end[0]], first, shape - end)
     return image, box
 
 
@@ -215,43 +184,3 @@ def _scene(
     ignore = np.vstack([ignore, xyxy[~inside]])
     ignore = ignore[boxes.areas(ignore) > 0]
     return Scene(pixels, xyxy[inside], sample.class_id[inside], ignore, photo, genuine=True)
-
-
-def _batches(crops: Sequence[Scene]) -> list[Sequence[Scene]]:
-    """Crops in groups: enough groups that some can be held out."""
-    size = int(np.clip(len(crops) // 10, 1, _PICTURES_PER_MOSAIC))
-    return [crops[first : first + size] for first in range(0, len(crops), size)]
-
-
-def _mosaic_photos(crops: Sequence[Scene]) -> dict[int, int]:
-    return {crop.photo: batch[0].photo for batch in _batches(crops) for crop in batch}
-
-
-def _mosaics(crops: Sequence[Scene], rng: np.random.Generator) -> list[Scene]:
-    """Pictures too small to scan, laid side by side over clutter."""
-    scenes = []
-    for batch in _batches(crops):
-        across = int(np.ceil(np.sqrt(len(batch))))
-        largest = np.max([crop.pixels.size for crop in batch], axis=0)
-        pitch = largest + 2 * (room := largest // 4)
-        canvas = clutter(rng, *(pitch * (across, -(-len(batch) // across))).tolist())
-        shifts = []
-        for index, crop in enumerate(batch):
-            corner = room + pitch * (index % across, index // across)
-            # A seam that kept its place on the box would give the box away.
-            before, after = rng.integers(0, room + 1, (2, 2))
-            padded = _reflected(whole_image(crop), before, after)
-            left, top = corner - before
-            canvas[top : top + padded.shape[0], left : left + padded.shape[1]] = padded
-            shifts.append(np.tile(corner, 2).astype(np.float32))
-        colour = any(crop.pixels.channels == 3 for crop in batch)
-        scene = Scene(
-            _core.Scene(with_channels(canvas, 3 if colour else 1)),
-            np.vstack([crop.xyxy + shift for crop, shift in zip(batch, shifts, strict=True)]),
-            np.concatenate([crop.class_id for crop in batch]),
-            np.vstack([crop.ignore + shift for crop, shift in zip(batch, shifts, strict=True)]),
-            batch[0].photo,
-            genuine=True,
-        )
-        scenes.append(scene)
-    return scenes

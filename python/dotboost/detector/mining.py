@@ -9,9 +9,9 @@ import numpy as np
 from dotboost import _core, boxes
 from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
 from dotboost.cascade import Cascade, Window
-from dotboost.detector.material import UNSURE, Scene
 from dotboost.detector.places import Places
 from dotboost.detector.recipe import Recipe
+from dotboost.detector.scenes import UNSURE, Scene
 from dotboost.threads import parallel_map
 
 # Windows that overlap more than this are one candidate.

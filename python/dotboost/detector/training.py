@@ -15,11 +15,13 @@ from dotboost.detector import verifier
 from dotboost.detector.assembly import Assembly, Overlap, Stage
 from dotboost.detector.bootstrapping import CascadeLearner
 from dotboost.detector.calibration import Estimate, calibrate, choose_held_out
-from dotboost.detector.copies import Copies, extra_scenes, plain_copies, varied_copies
-from dotboost.detector.material import Material, Scene, read_material
+from dotboost.detector.copies import Copies, plain_copies, varied_copies
+from dotboost.detector.extra_scenes import extra_scenes
+from dotboost.detector.material import Material, read_material
 from dotboost.detector.mining import CANDIDATE_OVERLAP
 from dotboost.detector.places import Places
 from dotboost.detector.recipe import Recipe
+from dotboost.detector.scenes import Scene
 from dotboost.detector.symmetry import Symmetry, find_symmetries, shared
 from dotboost.detector.windows import REACH, choose_aspects
 from dotboost.progress import Progress, counted

@@ -12,10 +12,10 @@ import numpy as np
 from dotboost import _core, boxes
 from dotboost.arrays import Array, Floats
 from dotboost.detector.copies import Copies
-from dotboost.detector.material import Scene
 from dotboost.detector.mining import BACKGROUND_IOU, Truth
 from dotboost.detector.network import WHOLE, Design, Network
 from dotboost.detector.places import Places
+from dotboost.detector.scenes import Scene
 from dotboost.detector.symmetry import Symmetry
 
 

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use dotboost_core::edges::{POINT, Plane, Points, Reach};
+use dotboost_core::edges::{POINT, Points, Reach};
 use dotboost_core::ensure;
 use dotboost_core::matcher::{self, Query};
+use dotboost_core::plane::Plane;
 use dotboost_core::pose::{Freedom, Pose};
 use dotboost_core::shape::{self, Outline, View};
 use numpy::{PyReadonlyArray2, PyReadonlyArrayDyn, prelude::*};

@@ -29,6 +29,7 @@ pub mod matcher;
 pub mod matrix;
 pub mod network;
 pub mod orientation;
+pub mod plane;
 pub mod pose;
 pub mod prior;
 pub mod pyramid;

@@ -1,8 +1,9 @@
 //! A specific object: its edges at several resolutions, and how a rough pose becomes an exact one.
 
 use crate::cascade::Cascade;
-use crate::edges::{Plane, Points, Reach};
+use crate::edges::{Points, Reach};
 use crate::evidence::Evidence;
+use crate::plane::Plane;
 use crate::pose::{Freedom, Pose};
 use crate::pyramid::{Pixels, Pyramid};
 use crate::simd::Level;

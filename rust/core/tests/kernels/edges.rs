@@ -1,7 +1,8 @@
 use std::f32::consts::TAU;
 
-use dotboost_core::edges::{POINT, Plane, Points, Reach};
+use dotboost_core::edges::{POINT, Points, Reach};
 use dotboost_core::evidence::Evidence;
+use dotboost_core::plane::Plane;
 use dotboost_core::pose::{Freedom, Pose};
 use fastrand::Rng;
 use proptest::prelude::*;
