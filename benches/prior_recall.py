@@ -31,7 +31,7 @@ VARIANTS = {
 SWEEPS = {
     **{
         f"patch of {side} px": {"recipe": replace(DEFAULT, patch=side)}
-        for side in (48, 64, 160, 256)
+        for side in (40, 100, 160, 256)
     },
     **{f"position weight {weight}": {"position": weight} for weight in (0.02, 0.5)},
 }
@@ -93,7 +93,7 @@ def main():
     swept = {name: priors[name] for name in SWEEPS}
     paper = priors["paper, Haar"]
     swept |= {
-        f"paper, {n} windows per patch": paper.with_sampling(windows_per_patch=n)
+        f"paper, windows per patch: {n}": paper.with_sampling(windows_per_patch=n)
         for n in (1, 5, 100)
     }
     results = dict(

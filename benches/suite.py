@@ -43,7 +43,7 @@ def row(name, ours, theirs):
         *training,
         f"{ours[3]:.2f}",
         f"{theirs[3]:.1f}",
-        f"{theirs[3] / ours[3]:.0f}x",
+        f"{theirs[3] / ours[3]:.1f}x",
     ]
 
 

@@ -3,19 +3,18 @@
 import os
 import signal
 import subprocess
-import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pytestfrom running import started
-
+import pytest
 from dotboost import DotboostError, boxes
 from dotboost.cascade import NO_FLOOR
 from drawn import assert_finds, frames, write_coco
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from running import started
 
 IMAGE = frames(1, seed=7)[0].image()
 

@@ -1,20 +1,18 @@
 import csv
 import json
 import signal
-import subprocess
-import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
-import pytestfrom running import started
-
+import pytest
 from dotboost import Dataset, boxes
 from drawn import frames
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+from running import started
 
 TRUTH = np.vstack([sample.xyxy for sample in frames(3, seed=1)])
 

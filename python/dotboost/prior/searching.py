@@ -15,9 +15,8 @@ Scorer: TypeAlias = Callable[[Any, Floats], ArrayLike]
 
 # The share of the budget that the prior's own windows get.
 PROPOSED = 0.6
-# Each later round's deviation, as a share of a box's side.
-_SPREADS = (0.16, 0.08)
-_TRIES_PER_PLACE = 8
+# Each later round takes fewer places: its deviation as a share of a side and tries at each.
+_ROUNDS = ((0.2, 3), (0.16, 5), (0.11, 8), (0.07, 10))
 _SAME_PLACE = (0.4, 0.7)
 
 
@@ -47,10 +46,10 @@ def search(
         return order[_core.suppress(tried[order], _SAME_PLACE)]
 
     attempt(proposals, len(proposals))
-    for done, spread in enumerate(_SPREADS):
-        share = (budget - len(tried)) // (len(_SPREADS) - done)
+    for done, (spread, tries) in enumerate(_ROUNDS):
+        share = (budget - len(tried)) // (len(_ROUNDS) - done)
         # Twice as many are drawn, since some will have been tried.
-        best = tried[np.resize(peaks()[: 1 + share // _TRIES_PER_PLACE], 2 * share)]
+        best = tried[np.resize(peaks()[: 1 + share // tries], 2 * share)]
         shift, zoom = rng.normal(0, spread, (len(best), 2)), rng.normal(0, spread, (len(best), 1))
         extent = boxes.sides(best)
         nudge = shift * np.sqrt(extent * extent.min(axis=1, keepdims=True))

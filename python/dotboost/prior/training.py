@@ -18,7 +18,7 @@ from dotboost.progress import Progress, counted
 from dotboost.threads import parallel_map, stop_if_abandoned
 
 # A cell and a patch, in sizes of the median object.
-_CELL, _PATCH = 0.2, 2.4
+_CELL, _PATCH = 0.2, 1.4
 _MOST_PATCH_CELLS = 32
 _MOST_BYTES = 600e6
 # The share of a regression tree's patches that lie close to an object, for patches that move.
