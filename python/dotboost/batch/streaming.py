@@ -103,6 +103,9 @@ def stream(
     job = Job(model, keep_images, options)
     # A wrong option fails here, once, and not on every frame.
     job.find(np.zeros((1, 1), np.uint8), region=None)
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands
+    # each frame's memory back, and taking it again costs as much as decoding into it.
+    np.empty(30 << 20, np.uint8)
     numbered = enumerate(expand(sources))
     if scheduler is None:
         return parallel_map(job.run, tasks(numbered))
