@@ -2,9 +2,9 @@
 
 import numpy as np
 from dotboost import _core, boxes
-from dotboost.detector.material import Scene
 from dotboost.detector.mining import Truth, random_windows
 from dotboost.detector.places import Places
+from dotboost.detector.scenes import Scene
 from sets import load
 
 RATES = np.logspace(-4, -1, 25)
