@@ -134,6 +134,25 @@ def test_polarity(matcher):
     assert_at(Matcher().add(TEMPLATE, polarity=False).match(inverted), POSES)
 
 
+def test_a_pale_part_is_found_on_a_paler_ground_but_a_darkened_one_is_not(matcher):
+    assert_at(matcher.match(scene(image=ground(level=255))), POSES, 0.5, 0.8)
+    assert len(matcher.match(scene(image=ground(level=255)) - 100)) == 0
+
+
+def test_a_tint_tells_parts_of_one_shape_apart_but_hides_none():
+    def coloured(image, bgr):
+        return photo(50 + (image[..., None] - 50.0) / 175 * (np.array(bgr) - 50))
+
+    red, blue = (80, 90, 230), (230, 90, 80)
+    image = draw(ground(), BRACKET, (160, 120))
+    whole = coloured(image, blue)
+    image[:, 188:] = 50
+    matcher = Matcher().add(coloured(TEMPLATE, red), "red")
+    assert matcher.match(whole).confidence[0] > 0.95
+    assert matcher.add(coloured(TEMPLATE, blue), "blue").match(coloured(image, blue)).names == ["blue"]
+    assert matcher.match(coloured(image, red)).names == ["red"]
+
+
 def spoiled(kind):
     image = draw(cluttered(5, 150, 140) if kind != "glare" else ground(150, 140), BRACKET, (75, 70))
     inside = draw(ground(150, 140, 0), BRACKET, (75, 70)) > 112

@@ -11,6 +11,10 @@ from dotboost.warping import turning
 # The columns of a row. The signs are those of the step in blue, green, red and grey.
 AT, NORMAL, WEIGHT, CONTRAST, SIGNS = slice(0, 2), slice(2, 4), 4, 5, slice(6, 10)
 _COLUMNS = 10
+# A flat point has its place, a weight, a colour, and the slack within which that is unchanged.
+SLACK = 6
+# That slack, as a share of the edges' contrast.
+_SAME_SHADE = 0.25
 # Sobel's response to a step of five grey levels, after the blur.
 _FAINTEST = 14.0
 _FLATS = 64
@@ -109,7 +113,9 @@ def flat_points(picture: Picture, edges: Floats, hull: Floats) -> Floats:
     # What has the colour of the picture's border is background, even in a hole of the object.
     ground = np.median(np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]]), axis=0)
     own = flat & inside & ~picture.unsigned & (np.abs(image - ground).max(axis=2) > 0.4 * contrast)
+    slack = _SAME_SHADE * contrast
     if own.sum() < 0.05 * inside.sum():
+        slack = 0
         slender = min(cv2.minAreaRect(hull.astype(np.float32))[1]) < 8
         own = flat & (
             cv2.dilate(inside.astype(np.uint8), np.ones((13, 13))) > 0 if slender else inside
@@ -118,8 +124,9 @@ def flat_points(picture: Picture, edges: Floats, hull: Floats) -> Floats:
     depth = cv2.distanceTransform(flat.astype(np.uint8), cv2.DIST_L2, 3) * own
     points = np.argwhere(own & (depth >= min(4, 0.4 * depth.max())))[:, ::-1] + 0.5
     points = points[spread_order(points - hull.mean(axis=0))[:_FLATS]]
-    rows = np.zeros((len(points), _COLUMNS), np.float32)
-    rows[:, AT], rows[:, WEIGHT] = points, 1 / max(len(points), _FLATS / 4)
+    rows = np.zeros((len(points), 7), np.float32)
+    rows[:, AT], rows[:, 2] = points, 1 / max(len(points), _FLATS / 4)
+    rows[:, 3:6], rows[:, SLACK] = image[*points.astype(int).T[::-1]], slack
     return rows
 
 

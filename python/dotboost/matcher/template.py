@@ -11,7 +11,7 @@ from dotboost import _core
 from dotboost.arrays import Array, Floats
 from dotboost.errors import DotboostError
 from dotboost.matcher import outline
-from dotboost.matcher.outline import AT, CONTRAST, SIGNS, WEIGHT
+from dotboost.matcher.outline import AT, CONTRAST, SIGNS, SLACK, WEIGHT
 from dotboost.matcher.picture import Picture
 from dotboost.matcher.tuning import Backgrounds, Mode
 from dotboost.matcher.views import Views
@@ -82,13 +82,15 @@ class Template:
         hull = _hull(edges)
         flats = outline.flat_points(shown, edges, hull)
         turn = outline.period(shown, edges, anchor)
+        flats[:, SLACK] *= polarity
+        for _, rows in levels:
+            rows[:, SIGNS] *= polarity
         step = _coarse_step(levels, judged)
         levels = levels[: 1 + max(judged, round(np.log2(max(1, step))))]
 
         def packed(rows: Floats, pixel: float, most: int) -> Floats:
             rows = rows.copy()
             rows[:, AT] = rows[:, AT] * pixel - anchor * shown.pixel
-            rows[:, SIGNS] *= polarity
             return rows[outline.spread_order(rows[:, AT])[:most]]
 
         # The finest level comes twice if it is also the judged one, the second time in full.

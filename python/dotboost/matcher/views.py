@@ -19,7 +19,7 @@ MOST_VIEWS = 20_000
 _CELL_PIXELS = 2
 # How far the outline's furthest point moves from one view to the next, in cells.
 _TRAVEL = 1.3
-_LOWEST_BAR = 0.55
+_LOWEST_BAR = 0.53
 # The background samples, of 10,000, that may pass a view's bar.
 _PASSING = 3
 # The cells tested between two chances to give up on a window. A vote's table counts up to 15.

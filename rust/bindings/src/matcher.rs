@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use dotboost_core::edges::{POINT, Points, Reach};
+use dotboost_core::edges::{Points, Reach};
 use dotboost_core::ensure;
+use dotboost_core::flats::Flats;
 use dotboost_core::matcher::{self, Query};
 use dotboost_core::plane::Plane;
 use dotboost_core::pose::{Freedom, Pose};
@@ -15,10 +16,10 @@ use crate::convert::{Array, Result, array, level, pixels, values};
 use crate::detector::Cascade;
 use crate::templates::Search;
 
-fn points(rows: &PyReadonlyArray2<f32>) -> Result<Vec<Points>> {
-    let values = values(rows, &[rows.shape()[0], POINT])?;
-    ensure!(values.iter().all(|value| value.abs() < 1e6), "an edge point is out of range");
-    Ok(Points::pack(values.as_chunks().0))
+fn rows<'a, const N: usize>(array: &'a PyReadonlyArray2<f32>) -> Result<&'a [[f32; N]]> {
+    let values = values(array, &[array.shape()[0], N])?;
+    ensure!(values.iter().all(|value| value.abs() < 1e6), "a point is out of range");
+    Ok(values.as_chunks().0)
 }
 
 #[pyclass(frozen, from_py_object, module = "dotboost._core")]
@@ -47,8 +48,9 @@ impl Shape {
             views.iter().all(|(_, [step, ..])| (0.5..1e5).contains(step)),
             "a step is out of range"
         );
-        let outline =
-            |(pixel, rows): &(f32, _)| Ok(Outline { pixel: *pixel, points: points(rows)? });
+        let outline = |(pixel, points): &(f32, _)| {
+            Ok(Outline { pixel: *pixel, points: Points::pack(rows(points)?) })
+        };
         let view = |(cascade, [step, angle, scale, cells]): (Cascade, [f32; 4])| View {
             cascade: cascade.0,
             step,
@@ -59,7 +61,7 @@ impl Shape {
         Ok(Self(Arc::new(shape::Shape {
             outlines: outlines.iter().map(outline).collect::<Result<_>>()?,
             judged,
-            flats: points(&flats)?,
+            flats: Flats::pack(rows(&flats)?),
             hull,
             centre,
             freedom: Freedom { angles, scales },
@@ -97,11 +99,16 @@ pub fn find_matches<'py>(
 pub fn probe_edges<'py>(
     py: Python<'py>,
     image: PyReadonlyArrayDyn<u8>,
-    rows: PyReadonlyArray2<f32>,
+    points: PyReadonlyArray2<f32>,
 ) -> Result<(Array<'py, f32>, Array<'py, f32>)> {
-    let (count, still) = (rows.shape()[0], Pose { anchor: [0.0; 2], angle: 0.0, scale: 1.0 });
-    let contacts =
-        Plane::of(pixels(&image)?).probe(level(), &points(&rows)?, still, 1.0, Reach::Exact);
+    let (count, still) = (points.shape()[0], Pose { anchor: [0.0; 2], angle: 0.0, scale: 1.0 });
+    let contacts = Plane::of(pixels(&image)?).probe(
+        level(),
+        &Points::pack(rows(&points)?),
+        still,
+        1.0,
+        Reach::Exact,
+    );
     Ok((
         array(py, contacts.iter().flat_map(|contact| contact.offset.0).take(count), &[count]),
         array(py, contacts.iter().flat_map(|contact| contact.agreeing.0).take(count), &[count]),

@@ -14,6 +14,8 @@ use crate::simd::{Level, inlined};
 const FAINTEST: f32 = 3.0;
 /// It must also keep this share of its contrast in the template.
 const FADED: f32 = 0.06;
+/// A reversed edge is faint below this share of its contrast in the template.
+const FORGIVEN: f32 = 0.6;
 /// The tangent of the most that an edge's direction may be off.
 const SKEW: f32 = 0.55;
 /// Green is read unless another channel has this much more contrast.
@@ -25,6 +27,13 @@ const GREEN_BIAS: f32 = 1.3;
 pub struct Octet(pub [f32; 8]);
 
 impl Octet {
+    /// The columns of up to eight rows. Missing rows are zero.
+    pub(crate) fn columns<const N: usize>(rows: &[[f32; N]]) -> [Self; N] {
+        std::array::from_fn(|column| {
+            Self(std::array::from_fn(|lane| rows.get(lane).map_or(0.0, |row| row[column])))
+        })
+    }
+
     #[inline(always)]
     pub(crate) fn load<S: Simd>(&self, simd: S) -> f32x8<S> {
         f32x8::load_array(simd, self.0)
@@ -52,11 +61,9 @@ pub struct Points {
 
 impl Points {
     pub fn pack(rows: &[[f32; POINT]]) -> Vec<Self> {
-        let pack = |rows: &[[f32; POINT]]| {
+        let pack = |rows| {
             let [x, y, along_x, along_y, weight, contrast, signs @ ..] =
-                std::array::from_fn::<_, POINT, _>(|column| {
-                    Octet(std::array::from_fn(|lane| rows.get(lane).map_or(0.0, |row| row[column])))
-                });
+                Octet::columns::<POINT>(rows);
             Self { at: [x, y], normal: [along_x, along_y], weight, contrast, signs }
         };
         rows.chunks(8).map(pack).collect()
@@ -80,6 +87,17 @@ pub struct Contact {
     pub depth: Octet,
 }
 
+impl Contact {
+    /// Accepts the edges that are faintly reversed, as a pale object's are on a paler ground.
+    pub fn forgive(&mut self, points: &Points) {
+        for lane in 0..8 {
+            if self.contrast.0[lane] < FORGIVEN * points.contrast.0[lane] {
+                self.agreeing.0[lane] += std::mem::take(&mut self.opposed.0[lane]);
+            }
+        }
+    }
+}
+
 impl Plane<'_> {
     /// Looks for each point's edge in samples that are `spacing` pixels apart.
     pub fn probe(
@@ -90,28 +108,7 @@ impl Plane<'_> {
         spacing: f32,
         reach: Reach,
     ) -> Vec<Contact> {
-        dispatch!(level, simd => {
-                   let mut contacts = Vec::with_capacity(points.len());
-                   for points in points {
-                       contacts.push(match reach {
-                           Reach::Near => meet::<_, 7, false>(simd, self, points, pose, spacing),
-                           Reach::Far => meet::<_, 9, false>(simd, self, points, pose, spacing),
-        Reach::Exact => meet::<_, 7, true>(simd, self, points, pose, spacing),
-                       });
-                   }
-                   contacts
-               })
-    }
-
-    /// The scene's steepest step over two samples at each of some points of a template.
-    pub fn contrasts(
-        &self,
-        level: Level,
-        points: &[Points],
-        pose: Pose,
-        spacing: f32,
-    ) -> Vec<Octet> {
-        dispatch!(level, simd => steps_at(simd, self, points, pose, spacing))
+        dispatch!(level, simd => meet_all(simd, self, points, pose, spacing, reach))
     }
 }
 
@@ -127,7 +124,7 @@ pub enum Reach {
 }
 
 #[inline(always)]
-fn turned<S: Simd>([x, y]: [f32x8<S>; 2], angle: f32, scale: f32) -> [f32x8<S>; 2] {
+pub(crate) fn turned<S: Simd>([x, y]: [f32x8<S>; 2], angle: f32, scale: f32) -> [f32x8<S>; 2] {
     let (sin, cos) = angle.sin_cos();
     [x * (scale * cos) + y * (scale * sin), y * (scale * cos) - x * (scale * sin)]
 }
@@ -138,6 +135,26 @@ fn boldest<S: Simd>(simd: S, [blue, green, red]: [f32x8<S>; 3]) -> i32x8<S> {
     let (blue, green, red) = (blue.abs(), green.abs() * GREEN_BIAS, red.abs());
     let other = red.simd_gt(blue).select(i32x8::splat(simd, 2), i32x8::splat(simd, 0));
     blue.max(red).simd_gt(green).select(other, i32x8::splat(simd, 1))
+}
+
+#[simd]
+fn meet_all<S: Simd>(
+    simd: S,
+    plane: &Plane,
+    points: &[Points],
+    pose: Pose,
+    spacing: f32,
+    reach: Reach,
+) -> Vec<Contact> {
+    let mut contacts = Vec::with_capacity(points.len());
+    for points in points {
+        contacts.push(match reach {
+            Reach::Near => meet::<_, 7, false>(simd, plane, points, pose, spacing),
+            Reach::Far => meet::<_, 9, false>(simd, plane, points, pose, spacing),
+            Reach::Exact => meet::<_, 7, true>(simd, plane, points, pose, spacing),
+        });
+    }
+    contacts
 }
 
 #[inline(always)]
@@ -220,27 +237,4 @@ fn meet<S: Simd, const SAMPLES: usize, const BLENDED: bool>(
         contrast: Octet(*step.abs()),
         depth: Octet(*step.abs().max((profile[SAMPLES - 1] - profile[0]).abs())),
     }
-}
-
-#[simd]
-fn steps_at<S: Simd>(
-    simd: S,
-    plane: &Plane,
-    points: &[Points],
-    pose: Pose,
-    spacing: f32,
-) -> Vec<Octet> {
-    let mut steps = Vec::with_capacity(points.len());
-    for points in points {
-        let [x, y] = turned(Octet::pair(simd, &points.at), pose.angle, pose.scale);
-        let [x, y] = [x + pose.anchor[0], y + pose.anchor[1]];
-        let step = inlined!(|dx: f32, dy: f32| {
-            let green = i32x8::splat(simd, 1);
-            (plane.sample(simd, [x + dx, y + dy], green)
-                - plane.sample(simd, [x - dx, y - dy], green))
-            .abs()
-        });
-        steps.push(Octet(*step(spacing, 0.0).max(step(0.0, spacing))));
-    }
-    steps
 }

@@ -5,7 +5,7 @@
 //! [`descriptor`] and [`network`]). [`search`] and [`detector`] drive them.
 //!
 //! [`matcher`] shares that road as far as the cascade. Each candidate's [`pose`] is then fitted to
-//! the [`edges`] of its [`shape`], and [`duplicates`] are dropped.
+//! the [`edges`] of its [`shape`], its [`flats`] are checked, and [`duplicates`] are dropped.
 //!
 //! [`prior`] sends patches of an image's [`channels`] down a [`forest`].
 //!
@@ -23,6 +23,7 @@ pub mod duplicates;
 pub mod edges;
 pub mod error;
 pub mod evidence;
+pub mod flats;
 pub mod forest;
 pub mod growing;
 pub mod matcher;

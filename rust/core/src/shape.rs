@@ -3,6 +3,7 @@
 use crate::cascade::Cascade;
 use crate::edges::{Points, Reach};
 use crate::evidence::Evidence;
+use crate::flats::{Flats, Interior};
 use crate::plane::Plane;
 use crate::pose::{Freedom, Pose};
 use crate::pyramid::{Pixels, Pyramid};
@@ -13,15 +14,15 @@ const GLIMPSE: usize = 4;
 /// How far below the threshold a candidate's share may be while its pose is still rough.
 const ROUGH_MARGIN: f32 = 0.1;
 /// An edge this many samples from its point adds nothing to the confidence.
-const TOLERANCE: f32 = 1.3;
+const TOLERANCE: f32 = 1.5;
 /// Outline beyond the image's edge counts as missing, and by this much more.
 const UNSEEN: f32 = 0.4;
 /// The scene is too blurred for a finer outline if edges keep less of their contrast than this.
 const BLURRED: f32 = 0.68;
 /// A flat point is busy where the scene steps by this share of the edges' typical depth.
 const BUSY: f32 = 0.35;
-/// This share of the flat points may be busy, from dirt or glare, at little cost.
-const FEW_BUSY: f32 = 0.15;
+/// Clutter easily matches most of an outline with fewer points than this.
+const SHORT: f32 = 104.0;
 
 /// The edges at one resolution, in an order that spreads any first few over the whole outline.
 pub struct Outline {
@@ -47,7 +48,7 @@ pub struct Shape {
     /// Which outline gives the confidence. Finer ones only sharpen the pose.
     pub judged: usize,
     /// Points of the object that have no edge near them.
-    pub flats: Vec<Points>,
+    pub flats: Vec<Flats>,
     /// A convex polygon around the edges, clockwise on screen.
     pub hull: Vec<[f32; 2]>,
     /// The middle of the template's picture.
@@ -73,24 +74,45 @@ pub struct Scene<'a> {
     pub pyramid: &'a Pyramid,
 }
 
+/// The scene as one candidate sees it.
+#[derive(Clone, Copy)]
+struct Sight<'a> {
+    scene: Scene<'a>,
+    /// The object looks as it does in the template, so only its ground can have reversed an edge.
+    unchanged: bool,
+}
+
 impl Scene<'_> {
     fn plane(&self, spacing: f32) -> Plane<'_> {
         Plane::for_spacing(self.pixels, self.pyramid, spacing)
     }
 
+    fn interior(&self, flats: &[Flats], pose: Pose, spacing: f32) -> Interior {
+        Interior::new(self.level, &self.plane(spacing), flats, pose, spacing)
+    }
+}
+
+impl Sight<'_> {
     /// Looks for the first `eights` of an outline's points.
     fn probe(&self, outline: &Outline, eights: usize, pose: Pose, reach: Reach) -> Evidence {
         let points = &outline.points[..eights.min(outline.points.len())];
         let spacing = (outline.pixel * pose.scale).max(1.0);
-        Evidence::new(
-            points,
-            self.plane(spacing).probe(self.level, points, pose, spacing, reach),
-            spacing,
-        )
+        let plane = self.scene.plane(spacing);
+        let mut contacts = plane.probe(self.scene.level, points, pose, spacing, reach);
+        if self.unchanged {
+            contacts.iter_mut().zip(points).for_each(|(contact, points)| contact.forgive(points));
+        }
+        Evidence::new(points, contacts, spacing)
     }
 }
 
 impl Shape {
+    fn sight<'a>(&self, scene: Scene<'a>, pose: Pose) -> Sight<'a> {
+        let spacing = (self.outlines[0].pixel * pose.scale).max(1.0);
+        let few = &self.flats[..self.flats.len().min(1)];
+        Sight { scene, unchanged: scene.interior(few, pose, spacing).is_unchanged() }
+    }
+
     /// Follows a rough pose down to the judged outline, unless it falls short of the threshold.
     pub fn judge(&self, scene: Scene, mut pose: Pose, threshold: f32) -> Option<Fit> {
         let settled = |pose: Pose, evidence: &Evidence, reach: Reach| {
@@ -105,26 +127,30 @@ impl Shape {
                 )
             })
         };
-        let mut outline = &self.outlines[0];
-        pose = settled(pose, &scene.probe(outline, GLIMPSE, pose, Reach::Far), Reach::Far)?;
-        let mut evidence = scene.probe(outline, 2 * GLIMPSE, pose, Reach::Near);
+        let (sight, mut outline) = (self.sight(scene, pose), &self.outlines[0]);
+        pose = settled(pose, &sight.probe(outline, GLIMPSE, pose, Reach::Far), Reach::Far)?;
+        let mut evidence = sight.probe(outline, 2 * GLIMPSE, pose, Reach::Near);
         pose = settled(pose, &evidence, Reach::Near)?;
         for finer in &self.outlines[1..=self.judged] {
-            let sharper = scene.probe(finer, 3 * GLIMPSE, pose, Reach::Far);
+            let sharper = sight.probe(finer, 3 * GLIMPSE, pose, Reach::Far);
             if sharper.gain() < BLURRED * evidence.gain() {
                 break;
             }
             (outline, pose, evidence) = (finer, settled(pose, &sharper, Reach::Far)?, sharper);
         }
-        pose = settled(pose, &scene.probe(outline, 4 * GLIMPSE, pose, Reach::Near), Reach::Near)?;
+        pose = settled(pose, &sight.probe(outline, 4 * GLIMPSE, pose, Reach::Near), Reach::Near)?;
 
-        let evidence = scene.probe(outline, usize::MAX, pose, Reach::Near);
+        let evidence = sight.probe(outline, usize::MAX, pose, Reach::Near);
         let found = evidence.share(TOLERANCE);
         if found < threshold {
             return None;
         }
-        let confidence = found
-            * self.calm(scene, pose, &evidence)?
+        let interior = scene.interior(&self.flats, pose, evidence.spacing);
+        // A whole outline always counts. A part of one counts less if it is short, or if what it
+        // holds has another tint.
+        let doubt = (SHORT / (8 * outline.points.len()) as f32).max(1.0) + interior.discolouring();
+        let confidence = found.powf(doubt)
+            * interior.calm(BUSY * evidence.typical_depth()?)
             * (0.5 + 1.6 * evidence.grip()).min(1.0)
             * (1.0 - UNSEEN * outside(scene, pose, &evidence));
         let fit = Fit { pose, confidence, residual: evidence.misfit(), evidence };
@@ -133,44 +159,36 @@ impl Shape {
 
     /// Takes a judged pose to a fraction of a pixel, on the finest outline that the scene shows.
     pub fn sharpen(&self, scene: Scene, fit: &mut Fit) {
-        self.descend(scene, fit);
+        let sight = self.sight(scene, fit.pose);
+        self.descend(sight, fit);
         let allowed = self.freedom.confine(fit.pose);
         if (allowed.scale / fit.pose.scale - 1.0).abs() > 1e-3 {
             let finest = &self.outlines[self.outlines.len() - 1];
             fit.residual =
-                fit.residual.max(scene.probe(finest, 4 * GLIMPSE, allowed, Reach::Far).misfit());
+                fit.residual.max(sight.probe(finest, 4 * GLIMPSE, allowed, Reach::Far).misfit());
         }
         fit.pose = allowed;
     }
 
-    fn descend(&self, scene: Scene, fit: &mut Fit) {
+    fn descend(&self, sight: Sight, fit: &mut Fit) {
         for (index, outline) in self.outlines.iter().enumerate().skip(self.judged + 1) {
             let last = index + 1 == self.outlines.len();
             let exact = [(usize::MAX, Reach::Exact); 2].into_iter().filter(|_| last);
             for (eights, reach) in [(4 * GLIMPSE, Reach::Near)].into_iter().chain(exact) {
-                let evidence = scene.probe(outline, eights, fit.pose, reach);
+                let evidence = sight.probe(outline, eights, fit.pose, reach);
                 if evidence.share(2.0) < 0.4 * fit.confidence {
                     return;
                 }
                 fit.residual = evidence.misfit();
                 let spread = (1.5 * fit.residual).max(0.1);
-                fit.pose =
-                    fit.pose.improved(scene.level, &evidence, spread, self.freedom.loosened());
+                fit.pose = fit.pose.improved(
+                    sight.scene.level,
+                    &evidence,
+                    spread,
+                    self.freedom.loosened(),
+                );
             }
         }
-    }
-
-    /// 1 where the scene is flat wherever the object is, falling to 0 as extra edges appear there.
-    fn calm(&self, scene: Scene, pose: Pose, evidence: &Evidence) -> Option<f32> {
-        let (least, spacing) = (BUSY * evidence.typical_depth()?, evidence.spacing);
-        let steps = scene.plane(spacing).contrasts(scene.level, &self.flats, pose, spacing);
-        let each = self
-            .flats
-            .iter()
-            .zip(steps)
-            .flat_map(|(flats, steps)| flats.weight.0.into_iter().zip(steps.0));
-        let busy: f32 = each.filter(|(_, step)| *step > least).map(|(weight, _)| weight).sum();
-        Some((1.0 - 0.3 * busy - 2.2 * (busy - FEW_BUSY).max(0.0)).max(0.0))
     }
 }
 

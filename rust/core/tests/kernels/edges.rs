@@ -2,6 +2,7 @@ use std::f32::consts::TAU;
 
 use dotboost_core::edges::{POINT, Points, Reach};
 use dotboost_core::evidence::Evidence;
+use dotboost_core::flats::{FLAT, Flats, Interior};
 use dotboost_core::plane::Plane;
 use dotboost_core::pose::{Freedom, Pose};
 use fastrand::Rng;
@@ -49,22 +50,25 @@ proptest! {
     #![proptest_config(seeded(48))]
 
     #[test]
-    fn contrasts_are_differences_of_bilinear_samples(image in images(2..30), seed: u64) {
+    fn flat_points_read_bilinear_samples(image in images(2..30), seed: u64) {
         let mut rng = Rng::with_seed(seed);
-        let rows: Vec<[f32; POINT]> =
-            (0..40).map(|_| std::array::from_fn(|_| 40.0 * rng.f32() - 5.0)).collect();
+        let rows: Vec<[f32; FLAT]> = (0..37)
+            .map(|_| [40.0 * rng.f32() - 5.0, 40.0 * rng.f32() - 5.0, 1.0, 0.0, 0.0, 0.0, 0.0])
+            .collect();
         let sample = |x, y| bilinear(&image, [x, y], image.channels / 3);
         for level in levels() {
-            let steps =
-                Plane::of(image.pixels()).contrasts(level, &Points::pack(&rows), STILL, 1.5);
-            for (step, &[x, y, ..]) in steps.iter().flat_map(|steps| steps.0).zip(&rows) {
-                let expected = (sample(x + 1.5, y) - sample(x - 1.5, y))
+            let Interior(spots) =
+                Interior::new(level, &Plane::of(image.pixels()), &Flats::pack(&rows), STILL, 1.5);
+            prop_assert_eq!(spots.len(), rows.len());
+            for (spot, &[x, y, ..]) in spots.iter().zip(&rows) {
+                let step = (sample(x + 1.5, y) - sample(x - 1.5, y))
                     .abs()
                     .max((sample(x, y + 1.5) - sample(x, y - 1.5)).abs());
-                prop_assert!(
-                    (step - expected).abs() < 0.01,
-                    "{step} is not {expected} at {x}, {y}"
-                );
+                prop_assert!((spot.step - step).abs() < 0.01, "{spot:?} does not step by {step}");
+                for (channel, value) in spot.colour.iter().enumerate() {
+                    let expected = bilinear(&image, [x, y], channel % image.channels);
+                    prop_assert!((value - expected).abs() < 0.01, "{spot:?} at {x}, {y}");
+                }
             }
         }
     }
