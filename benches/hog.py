@@ -10,7 +10,7 @@ from prior_recall import train
 from publishing import percent, table
 from sets import CACHE, load, milliseconds, one_thread, trained
 
-BUDGETS = [100, 300, 1000]
+BUDGETS = [100, 350, 1000]
 PRIORS = {
     "global Gaussian": {"recipe": PriorRecipe(local=False)},
     "default": {},
@@ -37,7 +37,7 @@ def run(data, runs):
 
 
 def main():
-    test, runs = load("street", "test")[::3], [{"stride": 4, "height": 50, "least": -1}]
+    test, runs = load("street", "test"), [{"stride": 4, "height": 50, "least": -1}]
     priors = {name: train(arguments) for name, arguments in PRIORS.items()}
     for name, prior in priors.items():
         path = CACHE / f"prior-{len(runs)}.dotboost"
@@ -57,7 +57,7 @@ def main():
     table("hog-search", ["Prior", "Windows", "Log-average miss rate", "ms", "Gain"], rows)
 
     one_thread()
-    few, (detector, _) = test[::5], trained("street")
+    few, (detector, _) = test[::15], trained("street")
     scan = {"stride": 8, "height": detector.min_size / 0.41**0.5, "least": 0}
     (_, single), (_, multiple) = run(few, [{"single": True}, scan])
     images = [sample.image() for sample in few]

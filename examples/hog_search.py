@@ -18,7 +18,7 @@ import dotboost
 import numpy as np
 
 HOG = cv2.HOGDescriptor()
-SVM = cv2.HOGDescriptor_getDefaultPeopleDetector().ravel()
+HOG.setSVMDetector(cv2.HOGDescriptor_getDefaultPeopleDetector())
 # The detector's window is 64 x 128, and a person fills 96 of its rows. This grid starts at people
 # who are 48 pixels tall, with a stride of 4 in the detector's own pixels.
 GRID = dotboost.Grid(window=(0.41 * 48, 48), stride=2, scale_step=1.05)
@@ -26,17 +26,18 @@ GRID = dotboost.Grid(window=(0.41 * 48, 48), stride=2, scale_step=1.05)
 
 def hog_scores(image, boxes):
     """The detector's score for each person-shaped box."""
-    scores = []
-    for x0, y0, x1, y1 in boxes:
+    # Each window gets a pixel of context all round, and one call scores them all.
+    tiles = np.empty((len(boxes), 130, 66, 3), np.uint8)
+    for tile, (x0, y0, x1, y1) in zip(tiles, boxes.tolist(), strict=True):
         zoom = 96 / (y1 - y0)
-        shift = np.array([32, 64]) - zoom * np.array([x0 + x1 - 1, y0 + y1 - 1]) / 2 - 0.5
-        matrix = np.column_stack([zoom * np.eye(2), shift])
-        window = cv2.warpAffine(image, matrix, (64, 128), borderMode=cv2.BORDER_REPLICATE)
-        scores.append(HOG.compute(window) @ SVM[:-1] + SVM[-1])
-    return scores
+        x, y = 32.5 - zoom * (x0 + x1 - 1) / 2, 64.5 - zoom * (y0 + y1 - 1) / 2
+        matrix = np.array([[zoom, 0, x], [0, zoom, y]])
+        cv2.warpAffine(image, matrix, (66, 130), tile, borderMode=cv2.BORDER_REPLICATE)
+    corners = [(1, 1 + 130 * index) for index in range(len(boxes))]
+    return HOG.detect(tiles.reshape(-1, 66, 3), -np.inf, searchLocations=corners)[1]
 
 
 if __name__ == "__main__":
     prior = dotboost.load(sys.argv[1])
-    found = prior.search(sys.argv[2], hog_scores, budget=400, grid=GRID)
+    found = prior.search(sys.argv[2], hog_scores, budget=350, grid=GRID)
     print(found[found.confidence > 0])

@@ -20,7 +20,7 @@ import numpy as np
 sys.path += [str(Path(__file__).parents[2] / folder) for folder in ("python", "examples")]
 import dotboost
 from dotboost import _core, boxes
-from hog_search import GRID, HOG, SVM, hog_scores
+from hog_search import GRID, HOG, hog_scores
 
 
 def full_scan(run):
@@ -76,7 +76,6 @@ def scanner(run):
 def main(job):
     cv2.setNumThreads(1)
     dotboost.set_num_threads(1)
-    HOG.setSVMDetector(SVM)
     results = []
     for run in job["runs"]:
         scan = scanner(run)

@@ -1,6 +1,7 @@
 """The context prior as users see it."""
 
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +31,7 @@ MOST_WINDOWS = 5_000_000
 # The share of the tests that are of position, for `position=True`.
 _POSITION_WEIGHT = 0.1
 _HEAT_WINDOWS = 20_000
+_SEARCH_DRAWS = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,6 +98,12 @@ class ContextPrior(model_file.Saveable):
             check_choice("a sampling setting", name, allowed)
         return replace(self, recipe=replace(self.recipe, **settings))
 
+    @cached_property
+    def _thorough(self) -> Self:
+        """Beside a slow detector there is time to rank more patches, and so to trust the best."""
+        scouts, greed = self.recipe.scouts, self.recipe.greed
+        return self.with_sampling(scouts=max(scouts, 2000), greed=max(greed, 2 * min(greed, 1)))
+
     def propose(
         self, image: Image, n: int = 1000, seed: int = 0, grid: Grid | None = None
     ) -> Floats:
@@ -136,7 +144,9 @@ class ContextPrior(model_file.Saveable):
         )
         pixels = as_pixels(image, self.value_range)
         given = image if isinstance(image, np.ndarray) else with_channels(pixels, 3)
-        proposals = self.propose(pixels, int(np.ceil(searching.PROPOSED * budget)), seed, grid)
+        count = int(np.ceil(searching.PROPOSED * budget))
+        draws = self._thorough.propose(pixels, min(_SEARCH_DRAWS + 10 * count, MOST_WINDOWS), seed)
+        proposals = searching.modes(draws, count)
         rng = np.random.default_rng(seed)
         xyxy, scores = searching.search(
             proposals, lambda some: score(given, some), budget, grid, batch, rng

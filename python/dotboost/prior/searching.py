@@ -14,10 +14,26 @@ from dotboost.prior.grid import Grid
 Scorer: TypeAlias = Callable[[Any, Floats], ArrayLike]
 
 # The share of the budget that the prior's own windows get.
-PROPOSED = 0.6
-# Each later round takes fewer places: its deviation as a share of a side and tries at each.
-_ROUNDS = ((0.2, 3), (0.16, 5), (0.11, 8), (0.07, 10))
-_SAME_PLACE = (0.4, 0.7)
+PROPOSED = 0.4
+# Each later round takes fewer places: its deviation as a share of a side, and tries at each.
+_ROUNDS = ((0.16, 4), (0.12, 8), (0.09, 12), (0.07, 16), (0.06, 20))
+# Size deviates by this share of what position does.
+_ZOOM = 0.8
+# The overlaps that make windows one peak to climb, and one place to report.
+_SAME_PEAK, _SAME_PLACE = (0.55, 1.1), (0.4, 0.7)
+# Draws are counted in bins this wide, as a share of a side. Modes overlap by at most this much.
+_BIN, _SAME_MODE = 0.3, (0.6, 1.1)
+
+
+def modes(draws: Floats, count: int) -> Floats:
+    """Windows where many draws lie, densest first. They cover far more than as many draws do."""
+    sizes = np.rint(np.log(boxes.sizes(draws)) / _BIN)
+    pitch = _BIN * boxes.sides_of(np.exp(sizes * _BIN), np.mean(boxes.aspects(draws)))
+    keys = np.rint(boxes.centres(draws) / pitch) @ [2.0**28, 2.0**8] + sizes
+    _, bins, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    means = np.column_stack([np.bincount(bins, side) / counts for side in draws.T])
+    densest = means[np.argsort(-counts, kind="stable")[: 5 * count]].astype(np.float32)
+    return np.vstack([densest[_core.suppress(densest, _SAME_MODE)], draws[:count]])[:count]
 
 
 def search(
@@ -41,20 +57,21 @@ def search(
         ]
         tried, scores = np.vstack([tried, fresh]), np.concatenate([scores, *results])
 
-    def peaks() -> Indices:
+    def peaks(overlap: tuple[float, float]) -> Indices:
         order = np.argsort(-scores, kind="stable")
-        return order[_core.suppress(tried[order], _SAME_PLACE)]
+        return order[_core.suppress(tried[order], overlap)]
 
     attempt(proposals, len(proposals))
     for done, (spread, tries) in enumerate(_ROUNDS):
         share = (budget - len(tried)) // (len(_ROUNDS) - done)
         # Twice as many are drawn, since some will have been tried.
-        best = tried[np.resize(peaks()[: 1 + share // tries], 2 * share)]
-        shift, zoom = rng.normal(0, spread, (len(best), 2)), rng.normal(0, spread, (len(best), 1))
+        best = tried[np.resize(peaks(_SAME_PEAK)[: 1 + share // tries], 2 * share)]
+        shift = rng.normal(0, spread, (len(best), 2))
+        zoom = rng.normal(0, _ZOOM * spread, (len(best), 1))
         extent = boxes.sides(best)
         nudge = shift * np.sqrt(extent * extent.min(axis=1, keepdims=True))
         attempt(boxes.around(boxes.centres(best) + nudge, extent * np.exp(zoom)), share)
-    kept = peaks()
+    kept = peaks(_SAME_PLACE)
     return tried[kept], scores[kept]
 
 
