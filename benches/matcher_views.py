@@ -16,8 +16,8 @@ def views():
     """Each training object with a few pixels around it, and its class."""
     data = load("desk", "train")
     for given in data:
-        sample, _ = given.repaired(given.image().shape[1::-1])
-        image = cv2.copyMakeBorder(sample.image(), *[MARGIN] * 4, cv2.BORDER_REPLICATE)
+        pixels, sample, _ = given.read()
+        image = cv2.copyMakeBorder(pixels, *[MARGIN] * 4, cv2.BORDER_REPLICATE)
         for (x0, y0, x1, y1), class_id in zip(
             sample.xyxy.astype(int), sample.class_id, strict=True
         ):

@@ -1,7 +1,7 @@
 """The one exception and the one warning, and the argument checks that raise the first."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ __all__ = [
     "DotboostError",
     "DotboostWarning",
     "check_choice",
+    "check_fields",
     "check_instance",
     "check_integer",
     "check_number",
@@ -66,6 +67,19 @@ def check_instance(name: str, value: Choice, kind: type) -> Choice:
     if not isinstance(value, kind | None):
         raise DotboostError(f"{name} must be a {kind.__name__}, got {type(value).__name__}")
     return value
+
+
+def check_fields(
+    settings: object,
+    integers: Mapping[str, tuple[int, int]],
+    numbers: Mapping[str, tuple[float, float]],
+    choices: Mapping[str, tuple[Any, ...]],
+) -> None:
+    """Check a frozen dataclass's fields, each named with its range, and give them plain types."""
+    values = vars(settings)
+    values |= {name: check_integer(name, values[name], *span) for name, span in integers.items()}
+    values |= {name: check_number(name, values[name], *span) for name, span in numbers.items()}
+    values |= {name: check_choice(name, values[name], some) for name, some in choices.items()}
 
 
 def _span(low: float, high: float) -> str:

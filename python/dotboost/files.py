@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from dotboost.errors import DotboostError
 
@@ -15,6 +15,11 @@ def as_path(path: object, name: str) -> Path:
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise DotboostError(f"{name} must be a path, got {path!r:.80}")
     return Path(path)
+
+
+def for_opencv(path: Path) -> Any:
+    """Absolute, lest it be taken for an address; and bytes, since invalid text crashes OpenCV."""
+    return os.fsencode(path.absolute())
 
 
 def read_file(path: Path, most: int = 1 << 32) -> bytes:

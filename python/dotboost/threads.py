@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import TypeVar
 
 from dotboost import _core
@@ -29,12 +30,21 @@ def parallel_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    abandoned = threading.Event()
-    with ThreadPoolExecutor(
-        count, initializer=setattr, initargs=(_worker, "abandoned", abandoned)
-    ) as pool:
+    abandoned, items = threading.Event(), iter(items)
+    firsts = deque(islice(items, count))
+    crowded = len(firsts) == count
+
+    def start() -> None:
+        _worker.abandoned = abandoned
+        # With an item for every thread, sharing one out would only add hand-overs.
+        if crowded:
+            _core.work_alone()
+
+    with ThreadPoolExecutor(count, initializer=start) as pool:
         pending: deque[Future[Result]] = deque()
         try:
+            while firsts:
+                pending.append(pool.submit(job, firsts.popleft()))
             for item in items:
                 pending.append(pool.submit(job, item))
                 if len(pending) > 2 * count:

@@ -1,9 +1,11 @@
 import csv
 import json
+import os
 import signal
 import time
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -79,8 +81,23 @@ def test_a_stopped_run_resumes_with_nothing_lost_or_doubled(run, stop):
         process.send_signal(stop)
         process.wait(10)
     with journal.open("ab") as file:
-        file.write(b'{"image": "many/599.png", "detections": []}\n"many/59')
+        file.write(b'{"image": "many/599.png", "detections": []}\n["many/59')
     assert "other options" in run(f"{command} --threshold 0.1").stderr
     assert "Resuming after" in run(command).stderr
     assert Path("found.csv").read_text() == run("detect badge.dotboost many --format csv").stdout
     assert not journal.exists()
+
+
+def test_a_resumed_run_still_reports_a_video_that_was_cut_short(run, monkeypatch):
+    video = cv2.VideoWriter("clip.avi", cv2.VideoWriter.fourcc(*"MJPG"), 12, (320, 240))
+    for sample in [*frames(3, seed=1)] * 5:
+        video.write(sample.image())
+    video.release()
+    Path("clip.avi").write_bytes(Path("clip.avi").read_bytes()[:100_000])
+    command = "detect badge.dotboost clip.avi -o found.csv"
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", Mock(side_effect=OSError(28, "No space left on device")))
+        assert "past frame" in run(command).stderr
+    result = run(command)
+    assert (result.exit_code, "only a part of clip.avi" in result.stderr) == (1, True)
+    assert "clip.avi,0," in Path("found.csv").read_text()

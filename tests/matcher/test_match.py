@@ -149,7 +149,9 @@ def test_a_tint_tells_parts_of_one_shape_apart_but_hides_none():
     image[:, 188:] = 50
     matcher = Matcher().add(coloured(TEMPLATE, red), "red")
     assert matcher.match(whole).confidence[0] > 0.95
-    assert matcher.add(coloured(TEMPLATE, blue), "blue").match(coloured(image, blue)).names == ["blue"]
+    assert matcher.add(coloured(TEMPLATE, blue), "blue").match(coloured(image, blue)).names == [
+        "blue"
+    ]
     assert matcher.match(coloured(image, red)).names == ["red"]
 
 

@@ -1,7 +1,8 @@
 """The record of a run in progress, from which a killed run resumes.
 
-Its first line identifies the run. Each later one is a record, or the name of a source whose
-records are all there. Whatever follows the last such name is dropped on resuming.
+Its first line identifies the run. Each later one is a record, or follows the last record of a
+source with its name and whether it was read whole. On resuming, records after the last such line
+are dropped.
 """
 
 import json
@@ -18,6 +19,7 @@ class Journal:
         """`file` is open for appending and reading. `run` stands for the model and its options."""
         self._file = file
         self.done: set[str] = set()
+        self.cut_short: list[str] = []
         heading = json.dumps({"dotboost_run": run}).encode() + b"\n"
         file.seek(0)
         first = file.readline(len(heading))
@@ -32,8 +34,9 @@ class Journal:
                 entry = json.loads(line)
             except ValueError:
                 break
-            if isinstance(entry, str) and line.endswith(b"\n"):
-                self.done.add(entry)
+            if isinstance(entry, list) and len(entry) == 2 and line.endswith(b"\n"):
+                self.done.add(str(entry[0]))
+                self.cut_short += [] if entry[1] else [entry[0]]
                 self._whole = end
         file.truncate(self._whole)
         if not self._whole:
@@ -42,8 +45,8 @@ class Journal:
     def add(self, record: Record) -> None:
         self._file.write(json.dumps(record).encode() + b"\n")
 
-    def finish(self, source: str) -> None:
-        self._write(json.dumps(source).encode() + b"\n")
+    def finish(self, source: str, whole: bool) -> None:
+        self._write(json.dumps([source, whole]).encode() + b"\n")
 
     def _write(self, line: bytes) -> None:
         self._file.write(line)

@@ -7,16 +7,17 @@ from pathlib import Path
 import cv2
 
 from dotboost.arrays import Bytes
-from dotboost.batch.sources import frame_rate, is_moving
+from dotboost.batch.sources import frame_rate, is_moving, source_name
 from dotboost.data.images import write_image
 from dotboost.errors import DotboostError
+from dotboost.files import for_opencv
 
 
 def output_stems(sources: Iterable[Path | int]) -> dict[Path | int, str]:
     """A stem for each source that no other has: its own, numbered if need be."""
     stems, taken = {}, Counter(["classes"])
     for source in sources:
-        own = stem = f"camera-{source}" if isinstance(source, int) else source.stem
+        own = stem = Path(source_name(source)).stem
         while taken[stem.casefold()]:
             taken[own.casefold()] += 1
             stem = f"{own}~{taken[own.casefold()]}"
@@ -41,12 +42,9 @@ class Drawings:
             write_image(self._folder / f"{frame_stem(self._stem, frame)}.jpg", drawn)
             return
         if self._video is None:
-            path, codec = (
-                self._folder.absolute() / f"{self._stem}.mp4",
-                cv2.VideoWriter.fourcc(*"mp4v"),
-            )
+            path, codec = self._folder / f"{self._stem}.mp4", cv2.VideoWriter.fourcc(*"mp4v")
             self._video = cv2.VideoWriter(
-                str(path), codec, frame_rate(self._source), drawn.shape[1::-1]
+                for_opencv(path), codec, frame_rate(self._source), drawn.shape[1::-1]
             )
             if not self._video.isOpened():
                 raise DotboostError(f"cannot write the video {path}")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
+from dotboost.batch.sources import source_name
 from dotboost.batch.streaming import Result
 from dotboost.data.formats.documents import read_json
 from dotboost.data.formats.entries import blamed_on
@@ -20,6 +21,12 @@ _POSE_DIGITS = {"center": 3, "angle": 3, "scale": 5, "residual": 3, "corners": 3
 _POSE_COLUMNS = ["center_x", "center_y", "angle", "scale", "residual"]
 
 
+def heading(result: Result) -> Record:
+    """Which picture a result is of."""
+    frame = {} if result.frame is None else {"frame": result.frame}
+    return {"image": source_name(result.source), **frame}
+
+
 def as_record(result: Result) -> Record:
     found = result.found
     assert found is not None
@@ -29,10 +36,8 @@ def as_record(result: Result) -> Record:
         for name, digits in fields.items()
     }
     columns = {"class": found.names, "class_id": found.class_id.tolist(), **columns}
-    source = f"camera-{result.source}" if isinstance(result.source, int) else str(result.source)
     return {
-        "image": source,
-        **({} if result.frame is None else {"frame": result.frame}),
+        **heading(result),
         "width": result.size[0],
         "height": result.size[1],
         "detections": [

@@ -12,7 +12,7 @@ import numpy as np
 from dotboost.arrays import Array
 from dotboost.data.images import SUFFIXES, Image, decode_pages
 from dotboost.errors import DotboostError
-from dotboost.files import walk
+from dotboost.files import for_opencv, walk
 
 VIDEO_SUFFIXES = frozenset(
     [".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"]
@@ -54,6 +54,10 @@ def expand(sources: Source | Iterable[Source]) -> Iterator[Source]:
             raise DotboostError(f"there are no images or videos in {text}")
 
 
+def source_name(source: Path | int) -> str:
+    return f"camera-{source}" if isinstance(source, int) else str(source)
+
+
 def is_moving(source: Source) -> bool:
     return isinstance(source, int) or (
         isinstance(source, Path) and source.suffix.lower() in VIDEO_SUFFIXES
@@ -68,7 +72,7 @@ def frames(source: Source) -> Iterator[tuple[int | None, Image]]:
         isinstance(source, Path)
         and source.suffix.lower() in _PAGED_SUFFIXES
         and os.path.isfile(source)
-        and cv2.imcount(str(source)) > 1
+        and cv2.imcount(for_opencv(source)) > 1
     ):
         yield from enumerate(decode_pages(source))
     else:
@@ -90,8 +94,7 @@ def _opened(source: Path | int) -> cv2.VideoCapture:
         return cv2.VideoCapture(source)
     if not os.path.isfile(source):
         raise DotboostError(f"cannot read {source}: there is no such file")
-    # An absolute path, so that no name is taken for an address.
-    return cv2.VideoCapture(os.path.abspath(source))
+    return cv2.VideoCapture(for_opencv(source))
 
 
 def _captured(source: Path | int) -> Iterator[Array]:
@@ -103,7 +106,7 @@ def _captured(source: Path | int) -> Iterator[Array]:
             yield frame
     finally:
         capture.release()
-    name = f"camera {source}" if isinstance(source, int) else source
+    name = source_name(source)
     if not count:
         raise DotboostError(f"cannot read {name}: it gives no frame")
     # Some containers only estimate their length.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,10 @@ from dotboost.detections import Detections
 from dotboost.detector.model import Detector
 from dotboost.errors import DotboostError
 from dotboost.matcher.model import Matcher
+from dotboost.prior.model import ContextPrior
 from dotboost.threads import parallel_map
+
+Model: TypeAlias = Detector | Matcher | ContextPrior
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,7 @@ class Result:
     Attributes:
         source: The file's path or the camera's index. For a picture in memory, its place in line.
         frame: The frame's number, in a video or a file with several pages.
-        found: The detections or matches, or None after an error.
+        found: The detections, matches or proposals, or None after an error.
         error: Why the frame could not be read.
         size: The frame's width and height.
         image: Its pixels, if they were asked for.
@@ -42,11 +45,14 @@ class Result:
 class Job:
     """A model with its options: all that a thread or a distant worker needs."""
 
-    model: Detector | Matcher
+    model: Model
     keep_images: bool
     options: dict[str, Any]
 
     def find(self, pixels: Bytes, **changes: Any) -> Detections:
+        if isinstance(self.model, ContextPrior):
+            xyxy = self.model.propose(pixels, **self.options)
+            return self.model.as_detections(xyxy, np.zeros(len(xyxy), np.float32))
         method = self.model.match if isinstance(self.model, Matcher) else self.model.detect
         return method(pixels, **self.options | changes)
 
@@ -82,7 +88,7 @@ def tasks(numbered: Iterable[tuple[int, Source]]) -> Iterator[tuple[Result, Imag
 
 
 def stream(
-    model: Detector | Matcher,
+    model: Model,
     sources: Source | Iterable[Source],
     scheduler: str | None = None,
     keep_images: bool = False,
@@ -96,10 +102,10 @@ def stream(
         sources: Images, folders, glob patterns, videos and camera indices: one, or any iterable.
         scheduler: The address of a Dask scheduler, whose workers see the same files.
         keep_images: Put each frame's pixels in its result.
-        options: Passed to the model's `detect` or `match`.
+        options: Passed to the model's `detect`, `match` or `propose`.
     """
-    if not isinstance(model, Detector | Matcher):
-        raise DotboostError(f"stream needs a Detector or a Matcher, got {type(model).__name__}")
+    if not isinstance(model, Model):
+        raise DotboostError(f"stream needs a model, got {type(model).__name__}")
     job = Job(model, keep_images, options)
     # A wrong option fails here, once, and not on every frame.
     job.find(np.zeros((1, 1), np.uint8), region=None)

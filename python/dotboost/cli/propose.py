@@ -3,21 +3,18 @@
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
-from dotboost.arrays import Floats
-from dotboost.batch.pictures import frame_stem, output_stems
-from dotboost.batch.sources import expand
-from dotboost.batch.streaming import Result, tasks
+from dotboost.batch.pictures import frame_stem
+from dotboost.batch.records import heading
+from dotboost.batch.streaming import stream
 from dotboost.cli import options
-from dotboost.data.images import Image, as_pixels, write_image
+from dotboost.cli.running import named_sources
+from dotboost.data.images import write_image
 from dotboost.drawing import draw_heat
-from dotboost.errors import DotboostError
 from dotboost.files import make_folder
 from dotboost.prior.model import MOST_WINDOWS, ContextPrior
-from dotboost.threads import parallel_map
 
 
 @click.command()
@@ -36,39 +33,18 @@ def propose(
 ) -> None:
     """Print likely boxes for SOURCES, one line of JSON each. `train --prior` makes MODEL."""
     prior = options.load_model(model, ContextPrior)
-    found: Any = dict.fromkeys(expand(sources))
-    stems = output_stems(found)
+    stems, failed = named_sources(sources), False
     if heatmap:
         make_folder(heatmap, empty=True)
-
-    def run(task: tuple[Result, Image | None]) -> tuple[Result, Floats | DotboostError | None]:
-        result, image = task
-        try:
-            if image is None:
-                return result, result.error
-            pixels = as_pixels(image, prior.value_range)
-            xyxy = prior.propose(pixels, windows, seed)
-        except DotboostError as error:
-            return result, error
-        if heatmap:
-            name = frame_stem(stems[result.source], result.frame)
-            write_image(heatmap / f"{name}.jpg", draw_heat(pixels, prior.heatmap(pixels, seed)))
-        return result, xyxy
-
-    failed = False
-    for result, outcome in parallel_map(run, tasks(enumerate(stems))):
-        if outcome is None or isinstance(outcome, DotboostError):
-            click.echo(f"Error: {outcome}", err=True)
+    for result in stream(prior, stems, keep_images=bool(heatmap), n=windows, seed=seed):
+        if result.found is None:
+            click.echo(f"Error: {result.error}", err=True)
             failed = True
-        else:
-            frame = {} if result.frame is None else {"frame": result.frame}
-            click.echo(
-                json.dumps(
-                    {
-                        "image": str(result.source),
-                        **frame,
-                        "xyxy": outcome.astype(float).round(1).tolist(),
-                    }
-                )
-            )
+            continue
+        xyxy = result.found.xyxy.astype(float).round(1).tolist()
+        click.echo(json.dumps({**heading(result), "xyxy": xyxy}))
+        if heatmap and result.image is not None:
+            name = frame_stem(stems[result.source], result.frame)
+            heat = prior.heatmap(result.image, seed)
+            write_image(heatmap / f"{name}.jpg", draw_heat(result.image, heat))
     sys.exit(failed)

@@ -18,7 +18,7 @@ from dotboost.batch import records
 from dotboost.batch.journal import Journal
 from dotboost.batch.pictures import Drawings, frame_stem, output_stems
 from dotboost.batch.records import Record
-from dotboost.batch.sources import expand
+from dotboost.batch.sources import expand, source_name
 from dotboost.batch.streaming import stream
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
@@ -83,20 +83,29 @@ class _Run:
             for source, group in counted(
                 groupby(results, lambda result: result.source), len(left), "Searching", progress
             ):
-                whole, any_frame = True, False
+                errors = frames = 0
                 with closing(Drawings(self.draw or Path(), self.stems[source], source)) as drawings:
                     for result in group:
                         if result.found is None:
                             click.echo(f"Error: {result.error}", err=True)
-                            self.failed, whole = True, False
+                            self.failed, errors = True, errors + 1
                             continue
                         if result.image is not None:
                             drawings.add(result.frame, result.found.draw(result.image))
-                        any_frame = True
+                        frames += 1
                         yield records.as_record(result)
                 # A file that gave nothing is tried again on resuming, and so reported again.
-                if journal and (whole or any_frame):
-                    journal.finish(str(source))
+                if journal and frames:
+                    journal.finish(str(source), whole=not errors)
+
+
+def named_sources(sources: Iterable[str]) -> dict[Path | int, str]:
+    """Each file and camera that the arguments name, once, with the stem of its output files."""
+    given = [
+        int(s) if s.isdecimal() and len(s) < 4 and not os.path.exists(s) else s for s in sources
+    ]
+    found: Any = dict.fromkeys(expand(given))
+    return output_stems(found)
 
 
 def run(
@@ -112,11 +121,7 @@ def run(
     **search: Any,
 ) -> None:
     format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "jsonl")
-    named = [
-        int(s) if s.isdecimal() and len(s) < 4 and not os.path.exists(s) else s for s in sources
-    ]
-    found: Any = dict.fromkeys(expand(named))
-    job = _Run(model, search, scheduler, draw, output_stems(found))
+    job = _Run(model, search, scheduler, draw, named_sources(sources))
     stream(model, [], **search)
     text = None if format == "yolo" else _writer(format, model, ids)
     partial_path = output and Path(f"{os.path.abspath(output)}.partial")
@@ -184,6 +189,9 @@ def _run_with_journal(
             )
             if journal.done:
                 click.echo(f"Resuming after {len(journal.done)} files.", err=True)
+            for name in journal.cut_short:
+                click.echo(f"Error: only a part of {name} could be read", err=True)
+                job.failed = True
             for record in job.records(journal, quiet=False):
                 journal.add(record)
         except OSError as error:
@@ -192,9 +200,7 @@ def _run_with_journal(
             # A camera has no other end.
             if not any(isinstance(source, int) for source in job.stems):
                 raise
-        stems = {
-            f"camera-{s}" if isinstance(s, int) else str(s): stem for s, stem in job.stems.items()
-        }
+        stems = {source_name(source): stem for source, stem in job.stems.items()}
         wanted = (record for record in journal.records() if record["image"] in stems)
         if text:
             write_file(output, (line.encode(errors="surrogateescape") for line in text(wanted)))

@@ -11,7 +11,7 @@ import numpy as np
 
 from dotboost.arrays import Array, Bytes, Flags
 from dotboost.errors import DotboostError, check_pair
-from dotboost.files import PathLike, as_path, read_file, walk, write_file
+from dotboost.files import PathLike, as_path, for_opencv, read_file, walk, write_file
 
 SUFFIXES = frozenset(
     [".bmp", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"]
@@ -95,7 +95,7 @@ def decode_pages(path: Path, flags: int = _AS_SHOWN) -> Iterator[Array]:
     content = read_file(path)
     # Unlike `imread`, `imdecode` refuses a truncated JPEG.
     packed, paged = np.frombuffer(content, np.uint8), content[:2] in (b"II", b"MM")
-    count = cv2.imcount(str(path)) if paged else 1
+    count = cv2.imcount(for_opencv(path)) if paged else 1
     for page in range(max(1, count)):
         try:
             found = (

@@ -75,6 +75,13 @@ class Sample:
         masks = [fill(label.outline or [], whole, (width, height)) for label in self.objects]
         return np.array(masks, np.bool_).reshape(-1, height, width)
 
+    def read(
+        self, value_range: ValueRange | None = None, clip: bool = True
+    ) -> tuple[Bytes, Self, int]:
+        """The pixels, and what `repaired` gives for their size."""
+        pixels = self.image(value_range)
+        return pixels, *self.repaired((pixels.shape[1], pixels.shape[0]), clip)
+
     def repaired(self, size: tuple[int, int] | None, clip: bool = True) -> tuple[Self, int]:
         """With corners in order, boxes clipped to the image and empty ones dropped; and a count.
 

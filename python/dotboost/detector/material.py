@@ -72,8 +72,7 @@ def read_material(
 
     def read(job: tuple[int, np.random.Generator]) -> tuple[int, Scene, list[Example], bool]:
         photo, rng = job
-        pixels = samples[photo].image(value_range)
-        sample, faults = samples[photo].repaired(pixels.shape[1::-1])
+        pixels, sample, faults = samples[photo].read(value_range)
         pyramid = _core.Scene(_grey_if_colourless(pixels), shrink)
         examples = []
         for position, given in enumerate(samples[photo].objects, firsts[photo]):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from dotboost import _core
-from dotboost.errors import DotboostError, check_choice, check_integer, check_number
+from dotboost.errors import DotboostError, check_choice, check_fields, check_integer
 
 MASKS = ("none", "outline", "region", "bit")
 _WHOLE_NUMBERS = {
@@ -21,7 +21,11 @@ _WHOLE_NUMBERS = {
     "copies": (0, 1000),
     "candidates": (1, 10_000),
 }
-_NUMBERS = {"rotation": (0, 180), "local_contrast": (0, 2), "effort": (0.01, 100)}
+_NUMBERS: dict[str, tuple[float, float]] = {
+    "rotation": (0, 180),
+    "local_contrast": (0, 2),
+    "effort": (0.01, 100),
+}
 _CHOICES: dict[str, tuple[object, ...]] = {
     "flip": ("auto", True, False),
     "votes": ("table", "threshold"),
@@ -114,22 +118,15 @@ class Recipe:
         return replace(published, **changes)
 
     def __post_init__(self) -> None:
-        def settle(name: str, value: object) -> None:
-            object.__setattr__(self, name, value)
-
-        for name, (least, most) in _WHOLE_NUMBERS.items():
-            settle(name, check_integer(name, getattr(self, name), least, most))
-        for name, (low, high) in _NUMBERS.items():
-            settle(name, check_number(name, getattr(self, name), low, high))
-        for name, choices in _CHOICES.items():
-            settle(name, check_choice(name, getattr(self, name), choices))
+        counted = {} if self.views == "auto" else {"views": (1, 100)}
+        check_fields(self, _WHOLE_NUMBERS | counted, _NUMBERS, _CHOICES)
         for name in ("rounds", "masks"):
             if not isinstance(getattr(self, name), tuple | list) or not getattr(self, name):
                 raise DotboostError(f"{name} must be a tuple with at least one entry")
-        settle("rounds", tuple(check_integer("each of rounds", n, 1, 2000) for n in self.rounds))
-        settle("masks", tuple(check_choice("each of masks", mask, MASKS) for mask in self.masks))
-        if self.views != "auto":
-            settle("views", check_integer("views", self.views, 1, 100))
+        vars(self).update(
+            rounds=tuple(check_integer("each of rounds", n, 1, 2000) for n in self.rounds),
+            masks=tuple(check_choice("each of masks", mask, MASKS) for mask in self.masks),
+        )
         if not self.contrast_templates and not self.examples:
             raise DotboostError("a recipe needs templates: set examples or contrast_templates")
 

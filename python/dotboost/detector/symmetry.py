@@ -8,6 +8,7 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Floats
 from dotboost.detector.material import Example
+from dotboost.detector.places import Places
 from dotboost.detector.recipe import Recipe
 from dotboost.warping import turning
 
@@ -82,6 +83,5 @@ def _describe(examples: Sequence[Example], change: Floats) -> Floats:
         flipped = change.sum(axis=1) < 0
         pictures.append(_core.Scene(np.ascontiguousarray(image)))
         xyxy.append(np.where(np.tile(flipped, 2), box[[2, 3, 0, 1]], box))
-    places = (pictures, np.arange(len(pictures)), np.array(xyxy, np.float32))
-    cells = _core.Descriptor(7, 7, 1).describe(places)[:, :13]
+    cells = _core.Descriptor(7, 7, 1).describe(Places.one_each(pictures, xyxy).raw)[:, :13]
     return cells.reshape(len(cells), -1)

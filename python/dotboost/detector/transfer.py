@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 
 from dotboost import _core, boxes
-from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
+from dotboost.arrays import Bytes, Flags, Floats, Indices
 from dotboost.data.outlines import fill
 from dotboost.data.sample import plain_metadata
 from dotboost.detections import Detections
 from dotboost.detector.copies import plain_copies
 from dotboost.detector.material import Example
+from dotboost.detector.places import Places
 from dotboost.detector.pool import strongest_cells
 from dotboost.detector.symmetry import Symmetry
 from dotboost.errors import DotboostError
@@ -63,7 +64,7 @@ class Gallery:
     def of(cls, examples: Sequence[Example], symmetries: dict[int, Symmetry]) -> Self:
         copies = plain_copies(examples, symmetries)
         squares = _squares(copies.places.pictures, copies.places.xyxy)
-        templates, strengths = _SEARCH.templates(_WINDOW, squares, 1)
+        templates, strengths = _SEARCH.templates(_WINDOW, squares.raw, 1)
         labels = [examples[index].label for index in copies.example]
         masks = np.zeros((len(labels) * any(label.outline for label in labels), _SIDE, _SIDE), bool)
         for mask, label, mirrored in zip(masks, labels, copies.mirrored, strict=False):
@@ -96,7 +97,7 @@ class Gallery:
 
     def transfer(self, pixels: Bytes, found: Detections, method: Method) -> Transfer:
         scene = _core.Scene(pixels)
-        samples = _SEARCH.samples(_WINDOW, _squares([scene] * len(found), found.xyxy))
+        samples = _SEARCH.samples(_WINDOW, _squares([scene] * len(found), found.xyxy).raw)
         similarities = _core.Samples(samples).similarities(self.templates).T
         masks = np.zeros((len(found), *pixels.shape[:2]), bool)
         examples = np.full((len(found), _CLOSEST), -1)
@@ -134,15 +135,12 @@ class Gallery:
         return masks[np.argmax(matched / np.maximum(1, np.count_nonzero(masked, axis=(1, 2))))]
 
 
-def _squares(
-    pictures: Sequence[_core.Scene], xyxy: Floats
-) -> tuple[list[_core.Scene], Indices, Array]:
+def _squares(pictures: Sequence[_core.Scene], xyxy: Floats) -> Places:
     """Each box stretched to the square, with a quarter of its side as context."""
     regions = boxes.around(boxes.centres(xyxy), 1.5 * boxes.sides(xyxy))
     side = _SIDE * 3 // 2
     squares = [_core.Scene(p.crop(r, (side, side))) for p, r in zip(pictures, regions, strict=True)]
-    inner = np.tile(np.array([1, 1, 5, 5], np.float32) * _SIDE / 4, (len(squares), 1))
-    return squares, np.arange(len(squares)), inner
+    return Places.one_each(squares, [np.array([1, 1, 5, 5]) * _SIDE / 4] * len(squares))
 
 
 def _paint(mask: Flags, box: Floats, chance: Floats, scene: _core.Scene | None) -> None:

@@ -91,8 +91,7 @@ def _run(
     """The samples with their boxes repaired, and the job's result for each."""
 
     def one(sample: Sample) -> tuple[Sample, int, Result]:
-        pixels = sample.image(value_range)
-        sample, faults = sample.repaired(pixels.shape[1::-1], clip=False)
+        pixels, sample, faults = sample.read(value_range, clip=False)
         return sample, faults, job(sample, pixels)
 
     runs = list(counted(parallel_map(one, data), len(data), "Evaluating", progress))

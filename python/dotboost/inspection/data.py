@@ -26,17 +26,11 @@ def inspect_data(data: Dataset, progress: Progress | None = None) -> tuple[str, 
     def look(job: tuple[int, Sample]) -> tuple[Sample, tuple[int, int] | None, int, Bytes | None]:
         index, sample = job
         try:
-            pixels = sample.image()
+            pixels, sample, faults = sample.read()
         except DotboostError:
             return sample.repaired(None)[0], None, 0, None
-        size = (pixels.shape[1], pixels.shape[0])
-        sample, faults = sample.repaired(size)
-        return (
-            sample,
-            size,
-            faults,
-            _thumbnail(sample, pixels, data.class_names) if index in shown else None,
-        )
+        thumbnail = _thumbnail(sample, pixels, data.class_names) if index in shown else None
+        return sample, (pixels.shape[1], pixels.shape[0]), faults, thumbnail
 
     samples, sizes, thumbnails = [], [], []
     problems = defaultdict(list)

@@ -96,8 +96,7 @@ class Matcher(model_file.Saveable):
         low, high = np.radians(check_pair("angles", angles, -720, 720))
         ranges = np.array([(low, high), check_pair("scales", scales, 0.05, 20)])
         point = None if origin is None else check_pair("origin", origin, -1e6, 1e6, ordered=False)
-        if len(self._table.templates) >= MOST_TEMPLATES:
-            raise DotboostError(f"a matcher holds at most {MOST_TEMPLATES} templates")
+        _check_count(len(self._table.templates) + 1)
         file = Path(template) if isinstance(template, str | Path) else None
         picture = Picture.of(template, mask)
         try:
@@ -167,6 +166,7 @@ class Matcher(model_file.Saveable):
     @classmethod
     def from_contents(cls, contents: Contents) -> Self:
         settings = contents.settings
+        _check_count(len(settings["templates"]))
         matcher = cls(settings["mask_learning"])
         matcher.threshold = check_number("threshold", settings["threshold"], 0, 1)
         arrays: dict[str, dict[str, Any]] = {}
@@ -184,6 +184,11 @@ class Matcher(model_file.Saveable):
         templates, _, names, _ = self._table
         views = sum(len(template.views.poses) for template in templates)
         return f"<Matcher of {listed(names)}: {len(templates)} templates in {views} views>"
+
+
+def _check_count(templates: int) -> None:
+    if templates > MOST_TEMPLATES:
+        raise DotboostError(f"a matcher holds at most {MOST_TEMPLATES} templates")
 
 
 def _around_region(

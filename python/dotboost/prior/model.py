@@ -151,6 +151,10 @@ class ContextPrior(model_file.Saveable):
         xyxy, scores = searching.search(
             proposals, lambda some: score(given, some), budget, grid, batch, rng
         )
+        return self.as_detections(xyxy, scores)
+
+    def as_detections(self, xyxy: Floats, scores: Floats) -> Detections:
+        """Windows as results, all of one class that is named after the prior's."""
         return Detections(
             xyxy, scores, np.zeros(len(xyxy), np.int64), [" or ".join(self.class_names)]
         )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from dotboost.errors import check_choice, check_integer, check_number
+from dotboost.errors import check_fields
 
 _WHOLE_NUMBERS = {
     "trees": (1, 100),
@@ -18,7 +18,7 @@ _WHOLE_NUMBERS = {
     "moves": (0, 10),
 }
 _NUMBERS = {"pooling": (0, 2), "greed": (0, 8)}
-_SWITCHES = ("local", "edges", "log_sizes", "weighted", "flip")
+_SWITCHES = dict.fromkeys(["local", "edges", "log_sizes", "weighted", "flip"], (True, False))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,13 +83,5 @@ class PriorRecipe:
         return replace(published, **changes)
 
     def __post_init__(self) -> None:
-        checked: dict[str, object] = {}
-        checked |= {
-            n: check_integer(n, getattr(self, n), *span) for n, span in _WHOLE_NUMBERS.items()
-        }
-        checked |= {n: check_number(n, getattr(self, n), *span) for n, span in _NUMBERS.items()}
-        checked |= {n: check_choice(n, getattr(self, n), (True, False)) for n in _SWITCHES}
-        if self.patch is not None:
-            checked["patch"] = check_number("patch", self.patch, 8, 100_000)
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        patch = {} if self.patch is None else {"patch": (8, 100_000)}
+        check_fields(self, _WHOLE_NUMBERS, _NUMBERS | patch, _SWITCHES)

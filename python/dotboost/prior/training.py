@@ -124,9 +124,8 @@ def _read(
 
     def read(job: tuple[int, Sample]) -> tuple[str, int, list[_Frame]]:
         index, sample = job
-        pixels = sample.image(value_range)
+        pixels, sample, faults = sample.read(value_range)
         size = np.array(pixels.shape[1::-1])
-        sample, faults = sample.repaired(pixels.shape[1::-1])
         frames = [_Frame(_core.Channels(pixels, layout), size, sample.xyxy, sample.ignore)]
         if flip:
             # Some copies are grey, so that a prior trained in colour still serves without it.

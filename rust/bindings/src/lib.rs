@@ -39,6 +39,11 @@ mod _core {
     }
 
     #[pyfunction]
+    fn work_alone() {
+        threads::work_alone();
+    }
+
+    #[pyfunction]
     fn num_threads() -> usize {
         threads::count()
     }

@@ -1,5 +1,6 @@
 //! A private thread pool. Rayon's global one hangs in a forked child; this one is rebuilt there.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, RwLock};
 
@@ -8,6 +9,13 @@ use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 /// Zero stands for one thread per core.
 static REQUESTED: AtomicUsize = AtomicUsize::new(0);
 static POOL: RwLock<Option<(u32, Arc<ThreadPool>)>> = RwLock::new(None);
+
+thread_local!(static ALONE: Cell<bool> = const { Cell::new(false) });
+
+/// Keeps this thread's jobs off the pool, for a caller that already has a thread on every core.
+pub fn work_alone() {
+    ALONE.set(true);
+}
 
 pub fn set_count(count: usize) {
     REQUESTED.store(count, Relaxed);
@@ -44,7 +52,7 @@ fn pool() -> Option<Arc<ThreadPool>> {
 
 /// Runs a job that calls [`map`] many times on the pool, which spares each call the hand-over.
 pub fn run<R: Send>(worthwhile: bool, job: impl FnOnce() -> R + Send) -> R {
-    match (worthwhile && count() > 1).then(pool).flatten() {
+    match (worthwhile && !ALONE.get() && count() > 1).then(pool).flatten() {
         Some(pool) => pool.install(job),
         None => job(),
     }

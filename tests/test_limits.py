@@ -1,0 +1,94 @@
+"""Each stated limit, tried in a process whose memory and processor time are capped."""
+
+import struct
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
+START = """
+import resource, sys, numpy as np, dotboost
+dotboost.set_num_threads(1)
+detector, matcher, prior = (
+    dotboost.load(f"{sys.argv[1]}/{kind}-1.dotboost") for kind in ("detector", "matcher", "prior")
+)
+scene = f"{sys.argv[1]}/scene.png"
+taken = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (taken + (int(sys.argv[2]) << 20),) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+"""
+
+
+def capped(code, megabytes, folder):
+    saved = Path(__file__).parent / "saved"
+    command = [sys.executable, "-c", START + code, saved, str(megabytes)]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def png_header(side):
+    def chunk(content):
+        return (
+            struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+        )
+
+    parts = [b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0), b"IDAT\0", b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, parts))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("limits")
+    (folder / "huge.png").write_bytes(png_header(40_000))
+    with (folder / "huge.json").open("wb") as file:
+        file.truncate(1 << 31)
+    (folder / "deep.json").write_text('{"images": [], "annotations": ' + "[" * 1_000_000)
+    (folder / "deep.xml").write_text(
+        f"<annotation>{'<a>' * 200_000}{'</a>' * 200_000}</annotation>"
+    )
+    entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
+    (folder / "entities.xml").write_text(
+        f'<!DOCTYPE a [<!ENTITY e0 "ha">{entities}]><annotation>&e12;</annotation>'
+    )
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("detector.detect('huge.png')", "limit of 1,073,741,824 pixels"),
+        ("matcher.match(np.broadcast_to(0.0, (40_000, 40_000)))", "limit of 1,073,741,824 pixels"),
+        ("detector.detect(np.zeros((3000, 3000), 'u1'), min_size=1)", "would enlarge the image"),
+        ("matcher.add(np.zeros((9000, 9), 'u1'))", "at most 8192 pixels"),
+        ("prior.propose(scene, 10**9)", "n must be a whole number"),
+        ("prior.search(scene, print, 10**9)", "budget must be a whole number"),
+        (
+            "held = matcher.to_contents(); held.settings['templates'] *= 10_001; "
+            "matcher.from_contents(held)",
+            "at most 10000 templates",
+        ),
+        ("dotboost.Dataset.load('huge.json')", "over the limit of 1024 MB"),
+        ("dotboost.Dataset.load('deep.json')", "deep.json"),
+        ("dotboost.Dataset.load('deep.xml')", "deep.xml"),
+        ("dotboost.Dataset.load('entities.xml')", "entities.xml"),
+    ],
+)
+def test_input_past_a_limit_is_refused_in_little_memory(folder, code, cause):
+    last = capped(code, 200, folder).stderr.splitlines()[-1]
+    assert last.startswith("dotboost.DotboostError"), last
+    assert cause in last
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["detector.detect(image)", "matcher.match(image)", "prior.propose(image[:4000, :4000], 1)"],
+)
+def test_250_megapixels_are_searched(folder, code):
+    image = """
+image = np.full((15_812, 15_812), 128, np.uint8)
+image[-240:, -320:] = __import__("cv2").imread(scene, 0)
+"""
+    result = capped(f"{image}print(len({code}))", 1500, folder)
+    assert result.stdout.strip() == ("1" if "prior" in code else "2"), result.stderr
