@@ -14,6 +14,11 @@ def test_nearest_in_a_crowd_agrees_with_every_pair(measure):
     np.testing.assert_allclose(best[best > 0], measure(a, b[which])[best > 0])
 
 
+def test_a_class_named_in_invalid_text_is_drawn():
+    found = Detections(np.array([[5.0, 20, 60, 50]]), np.ones(1), np.zeros(1, int), ["\udce9", "b"])
+    assert found.draw(np.zeros((64, 64), np.uint8)).any()
+
+
 def test_detections_index_together():
     xyxy = np.arange(12, dtype=np.float32).reshape(3, 4)
     found = Detections(xyxy, np.array([0.9, 0.6, 0.3]), np.array([1, 0, 1]), ["cat", "dog"])

@@ -19,6 +19,11 @@ def class_colour(class_id: int) -> list[int]:
     return cv2.cvtColor(np.array([[[hue, 190, 255]]], np.uint8), cv2.COLOR_HSV2BGR)[0, 0].tolist()
 
 
+def printable(text: str) -> str:
+    """A file's name may not be valid text, and such text crashes OpenCV."""
+    return text.encode(errors="replace").decode()
+
+
 def draw_outlines(
     image: Image, corners: Floats, class_id: Indices, captions: Sequence[str]
 ) -> Bytes:
@@ -32,7 +37,7 @@ def draw_outlines(
     for polygon, index, caption in reversed(list(zip(corners, class_id, captions, strict=True))):
         points, colour = np.rint(polygon - 0.5).astype(np.int32), class_colour(int(index))
         cv2.polylines(canvas, [points], True, colour, round(2 * zoom), cv2.LINE_AA)
-        if caption:
+        if caption := printable(caption):
             (width, height), descent = cv2.getTextSize(caption, *style, round(zoom))
             size = np.array([width + 2, height + descent])
             left, top = (points[0] - (0, size[1])).clip(

@@ -138,4 +138,5 @@ def test_detection_imports_no_training_library(run):
     ]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "safetensors" in imports
-    assert not any(name in imports for name in ("sklearn", "liblinear", "scipy", "rich", "yaml"))
+    slow = ("sklearn", "liblinear", "scipy", "rich", "yaml", "numpy.random")
+    assert not any(name in imports for name in slow)

@@ -1,5 +1,7 @@
 """Generated backgrounds, for when a user has too few real ones."""
 
+from __future__ import annotations
+
 import cv2
 import numpy as np
 

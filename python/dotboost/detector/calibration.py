@@ -1,7 +1,6 @@
 """What the photos held out of training say: how far to trust a score, and how good the model is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from dotboost.arrays import Flags, Floats
 from dotboost.data.sample import EVERY_CLASS, Label, Sample
 from dotboost.detections import Detections
 from dotboost.detector.assembly import Assembly
+from dotboost.detector.estimate import Estimate
 from dotboost.detector.scenes import Scene
 from dotboost.evaluation.matching import FALSE_ALARM, IGNORED, match
 from dotboost.evaluation.summary import score
@@ -16,18 +16,6 @@ from dotboost.threads import parallel_map
 
 _HELD_SHARE = 0.2
 _FEWEST_PHOTOS = 3
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """Accuracy on training images that were held out, before the model was finished on them all."""
-
-    images: int
-    objects: int
-    ap50: float
-    ap75: float
-    precision: float
-    recall: float
 
 
 def choose_held_out(scenes: Sequence[Scene]) -> set[int]:

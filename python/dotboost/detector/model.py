@@ -15,7 +15,7 @@ from dotboost.data.images import Image, ValueRange, as_pixels, check_value_range
 from dotboost.data.sample import plain_metadata
 from dotboost.detections import Detections
 from dotboost.detector.assembly import Assembly
-from dotboost.detector.calibration import Estimate
+from dotboost.detector.estimate import Estimate
 from dotboost.detector.recipe import Recipe
 from dotboost.detector.transfer import METHODS, Gallery, Method, Transfer
 from dotboost.detector.windows import count_windows
@@ -104,7 +104,7 @@ class Detector(model_file.Saveable):
             value_range,
             trained.estimate,
             trained.assembly,
-            Gallery.of(material.examples, symmetries),
+            trained.gallery,
         )
 
     @property

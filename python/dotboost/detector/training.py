@@ -14,15 +14,18 @@ from dotboost.data.sample import Sample
 from dotboost.detector import verifier
 from dotboost.detector.assembly import Assembly, Overlap, Stage
 from dotboost.detector.bootstrapping import CascadeLearner
-from dotboost.detector.calibration import Estimate, calibrate, choose_held_out
+from dotboost.detector.calibration import calibrate, choose_held_out
 from dotboost.detector.copies import Copies, plain_copies, varied_copies
+from dotboost.detector.estimate import Estimate
 from dotboost.detector.extra_scenes import extra_scenes
+from dotboost.detector.gallery import gallery_of
 from dotboost.detector.material import Material, read_material
 from dotboost.detector.mining import CANDIDATE_OVERLAP
 from dotboost.detector.places import Places
 from dotboost.detector.recipe import Recipe
 from dotboost.detector.scenes import Scene
 from dotboost.detector.symmetry import Symmetry, find_symmetries, shared
+from dotboost.detector.transfer import Gallery
 from dotboost.detector.windows import REACH, choose_aspects
 from dotboost.progress import Progress, counted
 
@@ -37,6 +40,7 @@ class Trained:
     symmetries: dict[int, Symmetry]
     threshold: float
     estimate: Estimate | None
+    gallery: Gallery
 
 
 def train(
@@ -73,7 +77,8 @@ def train(
     assembly = learner.learn(everything, scenes, share, step, progress)
     cascades = [cascade.enlarged(material.shrink) for cascade in assembly.cascades]
     assembly = replace(assembly, cascades=cascades, calibration=calibration)
-    return Trained(assembly, material, symmetries, threshold, estimate)
+    gallery = gallery_of(material.examples, symmetries)
+    return Trained(assembly, material, symmetries, threshold, estimate, gallery)
 
 
 def _object_pixels(recipe: Recipe) -> float:

@@ -2,21 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import cv2
 import numpy as np
 
 from dotboost import _core, boxes
 from dotboost.arrays import Bytes, Flags, Floats, Indices
-from dotboost.data.outlines import fill
-from dotboost.data.sample import plain_metadata
 from dotboost.detections import Detections
-from dotboost.detector.copies import plain_copies
-from dotboost.detector.material import Example
 from dotboost.detector.places import Places
-from dotboost.detector.pool import strongest_cells
-from dotboost.detector.symmetry import Symmetry
 from dotboost.errors import DotboostError
 from dotboost.silhouettes import cut_out
 
@@ -25,9 +19,9 @@ METHODS = ("best", "rescored", "refined")
 
 # Every box is stretched to this square, so that examples of any shape compare cell by cell.
 _CELLS, _CELL_PIXELS = 16, 4
-_SIDE = _CELLS * _CELL_PIXELS
-_WINDOW = (_CELLS, _CELLS, 0)
-_SEARCH = _core.Search(_CELL_PIXELS, 12, 0.6, 1, 1)
+SIDE = _CELLS * _CELL_PIXELS
+WINDOW = (_CELLS, _CELLS, 0)
+SEARCH = _core.Search(_CELL_PIXELS, 12, 0.6, 1, 1)
 _CLOSEST = 5
 _BLENDED = 9
 # The size at which an outline is fitted to the image, and the context around it.
@@ -60,32 +54,12 @@ class Gallery:
     metadata: list[Any]
     sources: list[str]
 
-    @classmethod
-    def of(cls, examples: Sequence[Example], symmetries: dict[int, Symmetry]) -> Self:
-        copies = plain_copies(examples, symmetries)
-        squares = _squares(copies.places.pictures, copies.places.xyxy)
-        templates, strengths = _SEARCH.templates(_WINDOW, squares.raw, 1)
-        labels = [examples[index].label for index in copies.example]
-        masks = np.zeros((len(labels) * any(label.outline for label in labels), _SIDE, _SIDE), bool)
-        for mask, label, mirrored in zip(masks, labels, copies.mirrored, strict=False):
-            mask[:] = fill(label.outline or [], label.box, (_SIDE, _SIDE))[
-                :, :: -1 if mirrored else 1
-            ]
-        position = np.array([example.position for example in examples])[copies.example]
-        return cls(
-            strongest_cells(templates, strengths, 255),
-            np.packbits(masks, axis=2),
-            np.column_stack([copies.class_id, position, copies.example]),
-            [plain_metadata(example.label.metadata, example.name) for example in examples],
-            [example.name.replace("\\", "/").rsplit("/", 1)[-1] for example in examples],
-        )
-
     def __post_init__(self) -> None:
         count = len(self.templates)
         types = [array.dtype.name for array in (self.templates, self.outlines, self.entries)]
         shapes = (self.templates.shape, self.entries.shape, self.outlines.shape[1:])
         if (
-            shapes != ((count, _CELLS, _CELLS), (count, 3), (_SIDE, _SIDE // 8))
+            shapes != ((count, _CELLS, _CELLS), (count, 3), (SIDE, SIDE // 8))
             or types != ["uint8", "uint8", "int64"]
             or not count
             or len(self.outlines) not in (0, count)
@@ -97,7 +71,7 @@ class Gallery:
 
     def transfer(self, pixels: Bytes, found: Detections, method: Method) -> Transfer:
         scene = _core.Scene(pixels)
-        samples = _SEARCH.samples(_WINDOW, _squares([scene] * len(found), found.xyxy).raw)
+        samples = SEARCH.samples(WINDOW, squares([scene] * len(found), found.xyxy).raw)
         similarities = _core.Samples(samples).similarities(self.templates).T
         masks = np.zeros((len(found), *pixels.shape[:2]), bool)
         examples = np.full((len(found), _CLOSEST), -1)
@@ -119,7 +93,7 @@ class Gallery:
         """The chance of object at each point of the box, by the closest entries with outlines."""
         drawn = ranked[self.outlines[ranked].any(axis=(1, 2))] if len(self.outlines) else ranked[:0]
         if not len(drawn):
-            return np.full((_SIDE, _SIDE), 0.9, np.float32)
+            return np.full((SIDE, SIDE), 0.9, np.float32)
         masks = np.unpackbits(self.outlines[drawn[:_BLENDED]], axis=2).astype(np.float32)
         if method == "best":
             return masks[0]
@@ -135,12 +109,12 @@ class Gallery:
         return masks[np.argmax(matched / np.maximum(1, np.count_nonzero(masked, axis=(1, 2))))]
 
 
-def _squares(pictures: Sequence[_core.Scene], xyxy: Floats) -> Places:
+def squares(pictures: Sequence[_core.Scene], xyxy: Floats) -> Places:
     """Each box stretched to the square, with a quarter of its side as context."""
     regions = boxes.around(boxes.centres(xyxy), 1.5 * boxes.sides(xyxy))
-    side = _SIDE * 3 // 2
-    squares = [_core.Scene(p.crop(r, (side, side))) for p, r in zip(pictures, regions, strict=True)]
-    return Places.one_each(squares, [np.array([1, 1, 5, 5]) * _SIDE / 4] * len(squares))
+    side = SIDE * 3 // 2
+    cut = [_core.Scene(p.crop(r, (side, side))) for p, r in zip(pictures, regions, strict=True)]
+    return Places.one_each(cut, [np.array([1, 1, 5, 5]) * SIDE / 4] * len(cut))
 
 
 def _paint(mask: Flags, box: Floats, chance: Floats, scene: _core.Scene | None) -> None:

@@ -103,6 +103,7 @@ class Pupil:
         false = np.flatnonzero(truth.background())
         near = np.flatnonzero((truth.overlap >= BACKGROUND_IOU) & ~truth.ignored)
         places = Places.joined([copies.places, candidates])
+        frames = np.tile(places.picture_sizes(), 2)
         wanted = np.vstack([copies.places.xyxy, truth.xyxy])
         class_id = np.concatenate([copies.class_id, truth.class_id])
         scores = np.zeros(len(false)) if scores is None else scores[false]
@@ -122,7 +123,7 @@ class Pupil:
                     len(odds), len(part) * _core.LESSONS_PER_STEP, p=odds / odds.sum()
                 )
                 lessons = self._jittered(places[rows], rows < len(copies))
-                targets = self._targets(lessons, wanted[rows], class_id[rows])
+                targets = self._targets(lessons, frames[rows], wanted[rows], class_id[rows])
                 if symmetry.mirror:
                     lessons = _half_mirrored(lessons, targets)
                 self._descent.fit(lessons.raw, targets, part.tolist())
@@ -139,9 +140,9 @@ class Pupil:
         centre = boxes.centres(places.xyxy) + 0.8 * shift * extent
         return places.at(boxes.around(centre, extent * np.exp(1.1 * (zoom + stretch))))
 
-    def _targets(self, lessons: Places, wanted: Floats, class_id: Array) -> Array:
+    def _targets(self, lessons: Places, frames: Array, wanted: Floats, class_id: Array) -> Array:
         """Rows of chance, four moves, their weight, and class."""
-        seen = np.clip(lessons.xyxy, 0, np.tile(lessons.picture_sizes(), 2))
+        seen = np.clip(lessons.xyxy, 0, frames)
         overlap = boxes.iou(seen, wanted) * (class_id >= 0)
         moves = (wanted - lessons.xyxy) / np.tile(boxes.sides(lessons.xyxy), 2) / _core.MOVE_UNIT
         chance = np.interp(overlap, self._course.ramp, (0, 1))

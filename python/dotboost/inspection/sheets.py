@@ -7,6 +7,7 @@ import numpy as np
 
 from dotboost.arrays import Array, Bytes
 from dotboost.data.images import with_channels
+from dotboost.drawing import printable
 from dotboost.masks import unpack
 
 _WIDTH, _GAP, _PAPER = 1400, 8, 245
@@ -57,7 +58,14 @@ def sheet(sections: Sequence[tuple[str, Sequence[Bytes]]]) -> Bytes:
     canvas = np.full((top, _WIDTH, 3), _PAPER, np.uint8)
     for title, y in titles:
         cv2.putText(
-            canvas, title, (_GAP, y), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (30, 30, 30), 1, cv2.LINE_AA
+            canvas,
+            printable(title),
+            (_GAP, y),
+            cv2.FONT_HERSHEY_SIMPLEX,
+            0.6,
+            (30, 30, 30),
+            1,
+            cv2.LINE_AA,
         )
     for left, y, picture in placed:
         canvas[y : y + len(picture), left : left + picture.shape[1]] = picture

@@ -1,5 +1,7 @@
 """Random features of a patch: generalised Haar features, HOG entries, and its position."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 import numpy as np

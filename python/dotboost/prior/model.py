@@ -20,11 +20,11 @@ from dotboost.errors import (
     listed,
 )
 from dotboost.model_file import Contents
-from dotboost.prior import searching, training
+from dotboost.prior import searching
 from dotboost.prior.features import KINDS, Kind
 from dotboost.prior.grid import Grid
 from dotboost.prior.recipe import PriorRecipe
-from dotboost.prior.training import Layout, Tree
+from dotboost.prior.trees import Layout, Tree
 from dotboost.progress import Progress
 
 MOST_WINDOWS = 5_000_000
@@ -75,6 +75,8 @@ class ContextPrior(model_file.Saveable):
             position: Also use a patch's place in the frame, which suits a fixed camera. A number
                 from 0 to 1 says how often that is offered as a test.
         """
+        from dotboost.prior import training
+
         check_dataset(data)
         recipe = check_instance("recipe", recipe, PriorRecipe) or PriorRecipe()
         kind = check_choice("features", features, KINDS)

@@ -1,5 +1,7 @@
 """Driving any scoring function: first where the prior points, then around what scored best."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, TypeAlias
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dotboost import _core, boxes
-from dotboost.arrays import Array, Bytes, Floats, Indices
+from dotboost.arrays import Array, Floats, Indices
 from dotboost.data.dataset import Dataset, no_usable_box, warn_of_repairs
 from dotboost.data.images import ValueRange, with_channels
 from dotboost.data.sample import Sample
 from dotboost.prior.features import Kind, feature_pool
 from dotboost.prior.recipe import PriorRecipe
+from dotboost.prior.trees import Layout, Tree
 from dotboost.progress import Progress, counted
 from dotboost.threads import parallel_map, stop_if_abandoned
 
@@ -27,21 +26,6 @@ _CLOSE = 0.5
 _ON_OBJECT = 0.25
 # The least deviation of a leaf, as a share of the median object.
 _LEAST_SPREAD = 0.04
-
-
-class Layout(NamedTuple):
-    cell_pixels: float
-    patch_cells: int
-    position: bool
-
-
-class Tree(NamedTuple):
-    """Three arrays by node, and one by leaf: a mean of four, then their covariance."""
-
-    features: Bytes
-    thresholds: NDArray[np.float32]
-    links: NDArray[np.int32]
-    leaves: NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)

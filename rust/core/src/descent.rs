@@ -119,18 +119,22 @@ impl Descent {
 }
 
 /// The first layer is left out: no slope is carried back through it.
-fn transpose(network: &Network, out: &mut [f32]) {
-    for layer in &network.layers[1..] {
+fn transpose(network: &Network, mut out: &mut [f32]) {
+    let mut parts = Vec::new();
+    for layer in network.layers[1..].iter().rev() {
+        let (before, own) = std::mem::take(&mut out).split_at_mut(layer.weights.start);
+        let runs = own[..layer.weights.len()].chunks_mut(PANEL * layer.taps.len());
+        parts.extend((0..).step_by(PANEL).zip(runs).map(|(first, run)| (layer, first, run)));
+        out = before;
+    }
+    threads::map(parts, |(layer, first, run)| {
         let weights = &network.parameters[layer.weights.clone()];
-        let out = &mut out[layer.weights.clone()];
-        for (panel, rows) in weights.chunks(PANEL * layer.channels).enumerate() {
-            for (channel, out) in out.chunks_mut(layer.taps.len()).enumerate() {
-                for (tap, out) in out[panel * PANEL..][..PANEL].iter_mut().enumerate() {
-                    *out = rows[tap * layer.channels + channel];
-                }
+        for (channel, out) in (first..).zip(run.chunks_mut(layer.taps.len())) {
+            for (out, row) in out.iter_mut().zip(weights.chunks_exact(layer.channels)) {
+                *out = row[channel];
             }
         }
-    }
+    });
 }
 
 /// The slope of the loss: logistic for the chance, Huber for the moves, softmax for the class.

@@ -1,0 +1,23 @@
+"""A prior's trees as plain arrays, and how their patches are cut."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dotboost.arrays import Bytes
+
+
+class Layout(NamedTuple):
+    cell_pixels: float
+    patch_cells: int
+    position: bool
+
+
+class Tree(NamedTuple):
+    """Three arrays by node, and one by leaf: a mean of four, then their covariance."""
+
+    features: Bytes
+    thresholds: NDArray[np.float32]
+    links: NDArray[np.int32]
+    leaves: NDArray[np.float32]
