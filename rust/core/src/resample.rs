@@ -13,6 +13,9 @@ use crate::pyramid::Pyramid;
 use crate::raster::Raster;
 use crate::simd::{Level, inlined, store};
 
+/// About as many bytes as stay close to a core.
+const CACHED: usize = 1 << 20;
+
 /// Where the output lies in the original image. Beyond the image, its edge is repeated.
 #[derive(Clone, Copy, Debug)]
 pub struct Lattice {
@@ -116,17 +119,25 @@ fn interpolate<S: Simd>(
     rows: Axis,
     out: &mut Raster<u8>,
 ) {
-    // Reading ahead lets the misses of a region that is not in cache overlap each other.
-    let ends = [fetches[0].starts[0], fetches[fetches.len() - 1].starts[1]];
-    if ends[0].abs_diff(ends[1]) < 128 {
-        let [first, last] = [0, out.height - 1].map(|y| rows.at(y).0);
-        let lines = source.row(first.min(last), 0).chunks_exact(source.stride);
-        let lines = lines.take((first.abs_diff(last) + 1) * source.channels);
-        black_box(lines.fold(0, |all, line| all | line[ends[0]] | line[ends[1]]));
-    }
+    read_ahead(source, fetches, [0, out.height - 1].map(|y| rows.at(y).0));
     match source.channels {
         1 => interpolate_rows::<S, 1>(simd, source, fetches, rows, out),
         _ => interpolate_rows::<S, 3>(simd, source, fetches, rows, out),
+    }
+}
+
+/// Touches a region's cache lines in one tight loop, which lets their misses overlap each other.
+#[inline(always)]
+fn read_ahead(source: &Raster<u8>, fetches: &[Fetch], [first, last]: [usize; 2]) {
+    let ends = [fetches[0].starts[0], fetches[fetches.len() - 1].starts[1]];
+    let (left, right) = (ends[0].min(ends[1]), ends[0].max(ends[1]));
+    let lines = source.row(first.min(last), 0).chunks_exact(source.stride);
+    let lines = lines.take((first.abs_diff(last) + 1) * source.channels);
+    if right - left < 128 {
+        black_box(lines.fold(0, |all, line| all | line[left] | line[right]));
+    } else if source.values.len() > 4 * CACHED && lines.len() * (right - left) < CACHED {
+        let touch = |all, line: &[u8]| line[left..right].iter().step_by(64).fold(all, |a, b| a | b);
+        black_box(lines.fold(0, touch));
     }
 }
 
