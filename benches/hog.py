@@ -36,9 +36,8 @@ def run(data, runs):
             yield score(data, found, {0: "person"}, 0), (first["ms"] + second["ms"]) / 2
 
 
-def main():
+def search(priors):
     test, runs = load("street", "test"), [{"stride": 4, "height": 50, "least": -1}]
-    priors = {name: train(arguments) for name, arguments in PRIORS.items()}
     for name, prior in priors.items():
         path = CACHE / f"prior-{len(runs)}.dotboost"
         prior.save(path)
@@ -56,14 +55,16 @@ def main():
     ]
     table("hog-search", ["Prior", "Windows", "Log-average miss rate", "ms", "Gain"], rows)
 
+
+def speed(prior):
     one_thread()
-    few, (detector, _) = test[::15], trained("street")
+    few, (detector, _) = load("street", "test")[::15], trained("street")
     scan = {"stride": 8, "height": detector.min_size / 0.41**0.5, "least": 0}
     (_, single), (_, multiple) = run(few, [{"single": True}, scan])
     images = [sample.image() for sample in few]
     pairs = {
         "5,000 proposals; one single-scale `detect`": (
-            milliseconds(lambda image: priors["default"].propose(image, 5000), images),
+            milliseconds(lambda image: prior.propose(image, 5000), images),
             single,
         ),
         "`Detector.detect`; `detectMultiScale` over the same sizes": (
@@ -79,4 +80,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    priors = {name: train(arguments) for name, arguments in PRIORS.items()}
+    search(priors)
+    speed(priors["default"])

@@ -1,53 +1,43 @@
-"""Start-up, overhead, threads, scaling, memory and batch throughput."""
+"""Start-up, overhead, the paper's case, threads and memory."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import dotboost
 import numpy as np
 from dotboost import Detector, Recipe
 from dotboost.cascade import NO_FLOOR
-from dotboost.threads import parallel_map
 from publishing import table
-from sets import folder, load, milliseconds, on_every_core, one_thread, trained
+from sets import (
+    folder,
+    load,
+    milliseconds,
+    mosaic,
+    on_every_core,
+    one_thread,
+    python,
+    seconds,
+    trained,
+)
 
-FILES = 10_000
 # Linux's own figure. That of `getrusage` starts from the parent's peak.
 PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-
-
-def python(*arguments):
-    command = [sys.executable, *map(str, arguments)]
-    # With bytecode cached, as after `pip install`.
-    settings = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
-    return subprocess.run(
-        command, env=settings, stdout=subprocess.PIPE, check=True, text=True
-    ).stdout
-
-
-def seconds(job):
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
 
 
 def start_up(scratch):
     trained("cells")[0].save(scratch / "model")
     commands = [
         ["-c", "import cv2, numpy"],
+        ["-c", "import cv2, numpy, dotboost"],
         ["-c", "from dotboost import Detector"],
         ["-m", "dotboost", "detect", scratch / "model", load("cells", "test")[0].path],
     ]
-    bare, imported, command = (
-        milliseconds(lambda c: python(*c), [one], passes=10) for one in commands
+    bare, package, imported, command = (
+        milliseconds(lambda c: python(*c), [one], passes=20) for one in commands
     )
-    yield "`from dotboost import Detector`, beyond `cv2` and `numpy`", f"{imported - bare:.0f} ms"
+    yield "`import dotboost`, beyond `cv2` and `numpy`", f"{package - bare:.0f} ms"
+    yield "`from dotboost import Detector`, beyond the same", f"{imported - bare:.0f} ms"
     yield "`dotboost detect` on one image, beyond the same", f"{command - bare:.0f} ms"
 
 
@@ -79,11 +69,6 @@ def paper_scale():
         )
 
 
-def mosaic(name, across, down):
-    images = [sample.image() for sample in load(name, "test")[: across * down]]
-    return np.vstack([np.hstack(images[row * across : (row + 1) * across]) for row in range(down)])
-
-
 def workload(name):
     """The seconds that a job takes, on the threads that are set."""
     if name == "training":
@@ -110,53 +95,11 @@ def threads():
     one_thread()
 
 
-def scaling():
-    detector, _ = trained("chess")
-    small, large = (
-        milliseconds(detector.detect, [np.tile(mosaic("chess", 2, 2), (n, 1, 1))]) for n in (1, 10)
-    )
-    yield "Ten times the pixels and the objects", f"{large / small:.1f}x the time"
-
-
 def memory():
     code = (
         f"import dotboost as d; d.Detector.train(d.Dataset.load({str(folder('signs'))!r})); {PEAK}"
     )
     yield "Peak memory when training on `signs`", f"{int(python('-c', code)) / 1024:.0f} MB"
-
-
-def batch(scratch):
-    """The test photos of `cells` again and again: as they are, and enlarged with their objects."""
-    detector, cores = trained("cells")[0], os.cpu_count()
-    dotboost.set_num_threads(cores)
-    for zoom in (1, 2):
-        (pictures := scratch / f"zoom-{zoom}").mkdir()
-        samples = load("cells", "test")
-        for index in range(FILES):
-            if index < len(samples):
-                image = cv2.resize(
-                    samples[index].image(), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC
-                )
-                cv2.imwrite(str(pictures / f"{index}.jpg"), image)
-            else:
-                (pictures / f"{index}.jpg").hardlink_to(pictures / f"{index % len(samples)}.jpg")
-        files = list(map(str, pictures.iterdir()))
-        decoding = seconds(lambda files=files: sum(map(len, parallel_map(cv2.imread, files))))
-        command = [
-            "-m",
-            "dotboost",
-            "detect",
-            scratch / "model",
-            pictures,
-            "--min-size",
-            zoom * detector.min_size,
-        ]
-        whole = seconds(lambda command=command: python(*command))
-        rate = f"{FILES / whole:.0f} a second, {decoding / whole:.0%} of decoding alone"
-        yield (
-            f"`dotboost detect` on {FILES:,} JPEGs of {640 * zoom} x {480 * zoom}, {cores} cores",
-            rate,
-        )
 
 
 def main():
@@ -166,10 +109,8 @@ def main():
             start_up(Path(scratch)),
             overhead(),
             paper_scale(),
-            scaling(),
             threads(),
             memory(),
-            batch(Path(scratch)),
         ]
         table("limits", ["Path", "Measured"], [row for part in parts for row in part])
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import subprocess
 import sys
 import time
 import warnings
@@ -51,6 +52,11 @@ def uiuc_scenes(split):
     return Dataset.from_arrays(images, xyxy)
 
 
+def mosaic(name, across, down):
+    images = [sample.image() for sample in load(name, "test")[: across * down]]
+    return np.vstack([np.hstack(images[row * across : (row + 1) * across]) for row in range(down)])
+
+
 def one_thread():
     dotboost.set_num_threads(1)
     cv2.setNumThreads(1)
@@ -71,8 +77,8 @@ def trained(name, recipe=None, images=None, seed=0):
     """
     recipe = recipe or Recipe()
     key = hashlib.sha256(repr((_build(), recipe, images, seed)).encode()).hexdigest()[:16]
-    model, seconds = CACHE / f"{name}-{key}.dotboost", CACHE / f"{name}-{key}.seconds"
-    if not seconds.exists():
+    model, timing = CACHE / f"{name}-{key}.dotboost", CACHE / f"{name}-{key}.seconds"
+    if not timing.exists():
         one_thread()
         data = load(name, "train")
         if images:
@@ -83,14 +89,29 @@ def trained(name, recipe=None, images=None, seed=0):
         elapsed = time.perf_counter() - start
         CACHE.mkdir(exist_ok=True)
         detector.save(model)
-        seconds.write_text(str(elapsed))
-    return dotboost.load(model), float(seconds.read_text())
+        timing.write_text(str(elapsed))
+    return dotboost.load(model), float(timing.read_text())
 
 
 def on_every_core(job, *arguments):
     """`map` over single-threaded processes. Not for jobs that time detection."""
     with ProcessPoolExecutor(initializer=one_thread) as pool:
         return list(pool.map(job, *arguments))
+
+
+def python(*arguments):
+    command = [sys.executable, *map(str, arguments)]
+    # With bytecode cached, as after `pip install`.
+    settings = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    return subprocess.run(
+        command, env=settings, stdout=subprocess.PIPE, check=True, text=True
+    ).stdout
+
+
+def seconds(job):
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
 
 
 def milliseconds(job, inputs, passes=3):

@@ -63,7 +63,8 @@ def scanner(run):
     if "stride" in run:
         return full_scan(run)
     if "single" in run:
-        return timed(lambda image: (HOG.detect(image)[0][:0], []))
+        once = timed(lambda image: (HOG.detect(image)[0][:0], []))
+        return lambda image: min((once(image) for _ in range(5)), key=lambda result: result[2])
     prior = dotboost.load(run["prior"])
 
     def search(image):

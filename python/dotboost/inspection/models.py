@@ -1,7 +1,7 @@
 """A model's settings, and pictures of what it learned."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 import cv2
@@ -17,26 +17,16 @@ from dotboost.prior.model import ContextPrior
 
 Sections = Iterator[tuple[str, list[Bytes]]]
 _MOST_PICTURES, _MOST_SECTIONS = 40, 30
-_FOR, _AGAINST = (130, 255, 130), (130, 130, 255)
+_FOR, _AGAINST, _FLAT = (130, 255, 130), (130, 130, 255), (255, 140, 60)
 _SIDE = 190
 
 
 def inspect_model(model: Detector | Matcher | ContextPrior) -> tuple[str, Bytes]:
     settings: dict[str, Any]
     if isinstance(model, Detector):
-        names = (
-            "class_names",
-            "threshold",
-            "min_size",
-            "colour",
-            "mirrored",
-            "value_range",
-            "estimate",
-        )
-        settings, sections = (
-            {n: getattr(model, n) for n in names} | asdict(model.recipe),
-            _detector(model),
-        )
+        public = (field.name for field in fields(model) if not field.name.startswith("_"))
+        settings = {name: getattr(model, name) for name in public} | asdict(model.recipe)
+        sections = _detector(model)
     elif isinstance(model, Matcher):
         settings = {
             name: getattr(model, name) for name in ("class_names", "threshold", "mask_learning")
@@ -89,19 +79,12 @@ def _matcher(matcher: Matcher) -> Sections:
     for number, template in enumerate(matcher.templates[:_MOST_SECTIONS], 1):
         zoom = _SIDE / max(template.size)
         picture = fitted(np.zeros(template.size[::-1], np.uint8), _SIDE)
-        for rows, tint in (
-            (template.flats, np.array([255, 140, 60])),
-            (template.outlines[template.judged], np.array(_FOR)),
-        ):
-            for row in rows:
-                place = np.rint((row[AT] + template.anchor) * zoom).astype(int).tolist()
-                cv2.circle(
-                    picture,
-                    place,
-                    1,
-                    (tint * min(1, 0.3 + row[WEIGHT] / rows[:, WEIGHT].max())).tolist(),
-                    -1,
-                )
+        edges = template.outlines[template.judged]
+        shades = np.minimum(1, 0.3 + edges[:, WEIGHT] / edges[:, WEIGHT].max())
+        points = np.vstack([template.flats[:, AT], edges[:, AT]]) + template.anchor
+        tints = [_FLAT] * len(template.flats) + np.outer(shades, _FOR).tolist()
+        for place, tint in zip(np.rint(points * zoom).astype(int).tolist(), tints, strict=True):
+            cv2.circle(picture, place, 1, tint, -1)
         views = [cascade.templates.max(axis=0) for cascade in template.views.cascades()]
         pictures = [template_picture(view) for view in views[:: -(-len(views) // 5)]]
         yield (

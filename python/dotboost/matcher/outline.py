@@ -1,4 +1,4 @@
-"""A template's edge points, and its flat points, in the rows that the core takes."""
+"""A template's edge points, in the rows that the core takes."""
 
 import cv2
 import numpy as np
@@ -11,13 +11,8 @@ from dotboost.warping import turning
 # The columns of a row. The signs are those of the step in blue, green, red and grey.
 AT, NORMAL, WEIGHT, CONTRAST, SIGNS = slice(0, 2), slice(2, 4), 4, 5, slice(6, 10)
 _COLUMNS = 10
-# A flat point has its place, a weight, a colour, and the slack within which that is unchanged.
-SLACK = 6
-# That slack, as a share of the edges' contrast.
-_SAME_SHADE = 0.25
 # Sobel's response to a step of five grey levels, after the blur.
 _FAINTEST = 14.0
-_FLATS = 64
 _SYMMETRIC = 0.97
 
 
@@ -93,40 +88,6 @@ def _balanced(rows: Floats) -> Floats:
     bins = np.rint(np.arctan2(rows[:, 3], rows[:, 2]) / (np.pi / 6)).astype(int) % 6
     totals = np.bincount(bins, rows[:, WEIGHT], 6)
     rows[:, WEIGHT] *= np.minimum(4, (totals.max() / totals[bins]) ** 0.4)
-    return rows
-
-
-def flat_points(picture: Picture, edges: Floats, hull: Floats) -> Floats:
-    """Points where the object is plain. If it is all outline, the plain ground beside it."""
-    image = picture.image.astype(np.float32)
-    local = np.atleast_3d(
-        cv2.morphologyEx(cv2.blur(image, (3, 3)), cv2.MORPH_GRADIENT, np.ones((5, 5)))
-    )
-    contrast = float(np.median(edges[:, CONTRAST]))
-    flat = (local.max(axis=2) < 0.4 * contrast) & (picture.trust > 0.5)
-    inside = (
-        cv2.fillConvexPoly(
-            np.zeros(flat.shape, np.uint8), np.rint(hull - 0.5).astype(np.int32), [1]
-        )
-        > 0
-    )
-    # What has the colour of the picture's border is background, even in a hole of the object.
-    ground = np.median(np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]]), axis=0)
-    own = flat & inside & ~picture.unsigned & (np.abs(image - ground).max(axis=2) > 0.4 * contrast)
-    slack = _SAME_SHADE * contrast
-    if own.sum() < 0.05 * inside.sum():
-        slack = 0
-        slender = min(cv2.minAreaRect(hull.astype(np.float32))[1]) < 8
-        own = flat & (
-            cv2.dilate(inside.astype(np.uint8), np.ones((13, 13))) > 0 if slender else inside
-        )
-    # Blur spreads an edge, so the points keep well away from them.
-    depth = cv2.distanceTransform(flat.astype(np.uint8), cv2.DIST_L2, 3) * own
-    points = np.argwhere(own & (depth >= min(4, 0.4 * depth.max())))[:, ::-1] + 0.5
-    points = points[spread_order(points - hull.mean(axis=0))[:_FLATS]]
-    rows = np.zeros((len(points), 7), np.float32)
-    rows[:, AT], rows[:, 2] = points, 1 / max(len(points), _FLATS / 4)
-    rows[:, 3:6], rows[:, SLACK] = image[*points.astype(int).T[::-1]], slack
     return rows
 
 

@@ -11,7 +11,8 @@ from dotboost import _core
 from dotboost.arrays import Array, Floats
 from dotboost.errors import DotboostError
 from dotboost.matcher import outline
-from dotboost.matcher.outline import AT, CONTRAST, SIGNS, SLACK, WEIGHT
+from dotboost.matcher.flats import flat_points
+from dotboost.matcher.outline import AT, CONTRAST, SIGNS, WEIGHT
 from dotboost.matcher.picture import Picture
 from dotboost.matcher.tuning import Backgrounds, Mode
 from dotboost.matcher.views import Views
@@ -80,9 +81,8 @@ class Template:
             edges[:, AT], axis=0, weights=edges[:, WEIGHT] > 0.2 * edges[:, WEIGHT].max()
         )
         hull = _hull(edges)
-        flats = outline.flat_points(shown, edges, hull)
+        flats = flat_points(shown, edges, hull, polarity)
         turn = outline.period(shown, edges, anchor)
-        flats[:, SLACK] *= polarity
         for _, rows in levels:
             rows[:, SIGNS] *= polarity
         step = _coarse_step(levels, judged)
