@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 UNCHECKED = re.compile(r"unsafe (.*)get_unchecked\(([^()]*)\)")
 KERNELS = {
     "template.rs": "scan, per 32-cell template",
-    "matrix.rs": "network, forwards",
+    "matrix.rs": "network, in integers",
     "resample.rs": "resample a patch",
     "plane.rs": "probe edges, Far",
 }
@@ -43,7 +43,5 @@ if __name__ == "__main__":
         for file in (copy / "rust/core/src" / name for name in KERNELS):
             file.write_text(UNCHECKED.sub(r"\1get(\2).unwrap()", file.read_text()))
         times = zip(KERNELS.items(), unchecked, microseconds(copy / "benches"), strict=True)
-    rows = [
-        [f"`{file}`", name, f"{us:.1f}", f"{slow / us:.2f}x"] for (file, name), us, slow in times
-    ]
+    rows = [[*names, f"{us:.1f}", f"{slow / us:.2f}x"] for names, us, slow in times]
     table("unchecked", ["File", "Benchmark", "µs", "With checks"], rows)

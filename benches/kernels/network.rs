@@ -3,6 +3,7 @@ use dotboost_core::boxes::Rect;
 use dotboost_core::descent::{Descent, Lesson, STEP};
 use dotboost_core::descriptor::Descriptor;
 use dotboost_core::network::{Activations, BATCH, Network, Shape};
+use dotboost_core::quantised::{Buffers, Quantised};
 
 use crate::{inputs, time};
 
@@ -17,6 +18,13 @@ pub fn bench(criterion: &mut Criterion) {
     descent.network.inputs(&mut state).for_each(|input| input.fill(0.5));
     time(criterion, "network, forwards", BATCH, |level| {
         descent.network.forward(level, &mut state, BATCH)[0]
+    });
+
+    let (quantised, mut buffers) = (Quantised::new(descent.network.clone()), Buffers::default());
+    let description = vec![0.5; descent.network.descriptor.length()];
+    time(criterion, "network, in integers", BATCH, |level| {
+        (0..BATCH).for_each(|sample| quantised.feed(level, &mut buffers, sample, &description));
+        quantised.forward(level, &mut buffers, BATCH)
     });
 
     let (scene, rect) = (&inputs::pyramid(), Rect([50.0, 50.0, 110.0, 110.0]));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use dotboost_core::descent::{self, Lesson, STEP};
 use dotboost_core::descriptor::{self, Scratch};
 use dotboost_core::network::{self, Shape};
+use dotboost_core::quantised::Quantised;
 use dotboost_core::verifier::{self, MOVES};
 use dotboost_core::{ensure, threads};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
@@ -42,7 +43,7 @@ impl Descriptor {
 #[pyclass(frozen, from_py_object, module = "dotboost._core")]
 #[derive(Clone)]
 pub struct Network {
-    pub network: Arc<network::Network>,
+    pub network: Arc<Quantised>,
     pub classes: usize,
 }
 
@@ -68,7 +69,7 @@ impl Network {
         if let Some(parameters) = parameters {
             network = network.with_parameters(values(&parameters, &[])?)?;
         }
-        Ok(Self { network: Arc::new(network), classes })
+        Ok(Self { network: Arc::new(Quantised::new(network)), classes })
     }
 
     /// The moved boxes and their scores.
@@ -98,7 +99,10 @@ impl Descent {
     #[new]
     fn new(network: &Network, decay: f32, seed: u64) -> Self {
         let Network { network, classes } = network.clone();
-        Self { descent: descent::Descent::new((*network).clone(), classes, decay, seed), classes }
+        Self {
+            descent: descent::Descent::new(network.original.clone(), classes, decay, seed),
+            classes,
+        }
     }
 
     /// Takes one step for each rate. A target is a chance, four moves, their weight, and a class

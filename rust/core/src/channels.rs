@@ -4,7 +4,7 @@ use crate::boxes::Rect;
 use crate::descriptor::{self, Descriptor, PITCH, Scratch};
 use crate::error::Result;
 use crate::pyramid::Pyramid;
-use crate::simd::Level;
+use crate::simd::{Level, rounded};
 use crate::{ensure, with_scratch};
 
 /// The descriptor's channels, then a cell's x and y as shares of the image.
@@ -145,15 +145,13 @@ fn integrate<'a>(
     stride: usize,
     sums: &mut [i32],
 ) {
-    // Adding this float leaves a small value, rounded, in the low bits.
-    const SHIFT: f32 = (3 << 22) as f32;
     sums[..before * stride].fill(0);
     for start in (before * stride..sums.len()).step_by(stride) {
         let (above, row) = sums[start - stride..start + stride].split_at_mut(stride);
         let (line, mut running) = (lines.next().unwrap_or_default(), 0);
         row[..before].fill(0);
         for (sum, value) in row[before..].iter_mut().zip(line) {
-            *sum = (value * UNIT + SHIFT).to_bits() as i32 - SHIFT.to_bits() as i32;
+            *sum = rounded(value * UNIT);
         }
         for sum in &mut row[before..before + line.len()] {
             running += *sum;

@@ -104,7 +104,7 @@ impl Descriptor {
     /// Describes the patch that was last cut.
     pub fn describe(&self, level: Level, scratch: &mut Scratch, out: &mut [f32]) {
         let Scratch { resampler, columns, strength } = scratch;
-        columns.resize(PITCH * self.length(), 0);
+        columns.resize(columns.len().max(PITCH * self.length()), 0);
         dispatch!(level, simd => {
             pool_down(simd, self, &resampler.image, columns);
             pool_across(simd, columns, &mut out[..(CHANNELS - 1) * self.plane()]);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::boxes::{self, Overlap, Rect};
 use crate::cascade::Cascade;
 use crate::error::Result;
-use crate::network::Network;
 use crate::pyramid::{Pixels, Pyramid};
+use crate::quantised::Quantised;
 use crate::search::{Hit, Layers, Scope, Search};
 use crate::simd::Level;
 use crate::verifier::{self, Candidate, softmax};
@@ -21,7 +21,7 @@ const MAX_SCANNED: f32 = 1e9;
 
 #[derive(Clone)]
 pub struct Stage {
-    pub network: Arc<Network>,
+    pub network: Arc<Quantised>,
     /// The share of the previous score that is added to the network's.
     pub carry: f32,
     /// Candidates that score less are dropped.
@@ -56,7 +56,7 @@ pub struct Detection {
 impl Detector {
     /// The finest sampling of the image that a search from `min_size` up needs.
     pub fn finest_step(&self, min_size: f32) -> f32 {
-        let patches = self.stages.iter().map(|stage| stage.network.descriptor.inner());
+        let patches = self.stages.iter().map(|stage| stage.network.original.descriptor.inner());
         let steps = patches.map(|[width, height]| min_size / (width * height).sqrt());
         steps.fold(self.search.finest_step(&self.cascades, min_size), f32::min)
     }

@@ -2,7 +2,7 @@
 //!
 //! An image becomes boxes by way of these modules, in order: [`pyramid`], [`resample`],
 //! [`orientation`], [`cascade`] (built on [`template`]), [`boxes`], then [`verifier`] (built on
-//! [`descriptor`] and [`network`]). [`search`] and [`detector`] drive them.
+//! [`descriptor`] and a [`quantised`] [`network`]). [`search`] and [`detector`] drive them.
 //!
 //! [`matcher`] shares that road as far as the cascade. Each candidate's [`pose`] is then fitted to
 //! the [`edges`] of its [`shape`], its [`flats`] are checked, and [`duplicates`] are dropped.
@@ -34,6 +34,7 @@ pub mod plane;
 pub mod pose;
 pub mod prior;
 pub mod pyramid;
+pub mod quantised;
 pub mod raster;
 pub mod resample;
 pub mod search;

@@ -35,7 +35,7 @@ pub(crate) struct Layer {
 }
 
 impl Layer {
-    pub fn view<'a>(&'a self, input: &'a [f32], samples: usize) -> View<'a> {
+    pub fn view<'a>(&'a self, input: &'a [f32], samples: usize) -> View<'a, f32> {
         View::new(input, &self.patches[..samples * self.positions], &self.taps)
     }
 }

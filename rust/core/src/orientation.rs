@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::pyramid::Pyramid;
 use crate::raster::{LANES, Raster};
 use crate::resample::{Lattice, Resampler};
-use crate::simd::{Level, load, load_wide, store};
+use crate::simd::{Level, inlined, load, load_wide, store};
 use crate::{ensure, threads, with_scratch};
 
 /// The bit of a cell with no gradient above the threshold. Bits 0 to 6 are directions.
@@ -156,9 +156,8 @@ fn sobel<S: Simd>(simd: S, rows: [&[u8]; 3], x: usize) -> Gradient<S> {
 /// Keys for the middle one of rows `y` to `y + 2`, without its first and last pixel.
 #[simd]
 fn key_row<S: Simd>(simd: S, image: &Raster<u8>, y: usize, out: &mut [i16]) {
-    let rows = |channel: usize| {
-        [0, 1, 2].map(|dy| &image.row(y + dy, channel % image.channels)[..image.width + 16])
-    };
+    let row = inlined!(|y, channel| &image.row(y, channel % image.channels)[..image.width + 16]);
+    let rows = inlined!(|at: usize| [row(y, at), row(y + 1, at), row(y + 2, at)]);
     let [blue, green, red] = [rows(0), rows(1), rows(2)];
     for x in (0..image.width - 2).step_by(16) {
         let mut gradient = sobel(simd, blue, x);

@@ -58,3 +58,11 @@ pub(crate) fn load_wide<S: Simd>(simd: S, bytes: &[u8], at: usize) -> i16x16<S> 
     let narrow: u8x16<S> = load(simd, bytes, at);
     narrow.combine(narrow).widen().0.bitcast()
 }
+
+/// A value under four million, rounded. Unlike a cast, the compiler can do this in a vector.
+#[inline(always)]
+pub(crate) fn rounded(value: f32) -> i32 {
+    // Adding this float leaves the value in the low bits.
+    const SHIFT: f32 = (3 << 22) as f32;
+    ((value + SHIFT).to_bits() as i32).wrapping_sub(SHIFT.to_bits() as i32)
+}

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use crate::boxes::Rect;
 use crate::descriptor::Scratch;
-use crate::network::{Activations, BATCH, Network};
+use crate::network::BATCH;
 use crate::pyramid::Pyramid;
+use crate::quantised::{Buffers, Quantised};
 use crate::simd::Level;
 use crate::{threads, with_scratch};
 
@@ -25,17 +26,21 @@ pub struct Candidate {
 /// The network's verdict on each box: the box moved, with its score and classes.
 pub fn verify(
     level: Level,
-    network: &Network,
+    network: &Quantised,
     classes: usize,
     places: &[(&Pyramid, Rect)],
 ) -> Vec<Candidate> {
+    let descriptor = &network.original.descriptor;
     let batches = threads::map(places.chunks(BATCH), |places| {
-        with_scratch!((Scratch, Activations), |(scratch, state)| {
-            for (at, input) in places.iter().zip(network.inputs(state)) {
-                network.descriptor.cut(level, *at, 1.0, scratch);
-                network.descriptor.describe(level, scratch, input);
+        with_scratch!((Scratch, Vec<f32>, Buffers), |(scratch, description, buffers)| {
+            description.resize(descriptor.length(), 0.0);
+            for (sample, at) in places.iter().enumerate() {
+                descriptor.cut(level, *at, 1.0, scratch);
+                descriptor.describe(level, scratch, description);
+                network.feed(level, buffers, sample, description);
             }
-            let outputs = network.forward(level, state, places.len()).chunks(network.outputs());
+            let outputs = network.forward(level, buffers, places.len());
+            let outputs = outputs.chunks(network.original.outputs());
             let verdicts = places.iter().zip(outputs).map(|((_, rect), output)| Candidate {
                 rect: moved(rect, &output[MOVES]),
                 score: output[0],

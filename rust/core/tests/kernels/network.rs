@@ -3,6 +3,7 @@ use dotboost_core::descent::{Descent, Lesson, STEP};
 use dotboost_core::descriptor::{CHANNELS, Descriptor};
 use dotboost_core::matrix::View;
 use dotboost_core::network::{Activations, Network, Shape};
+use dotboost_core::quantised::{Buffers, Quantised};
 use dotboost_core::verifier::{MOVE_UNIT, verify};
 use fastrand::Rng;
 use proptest::prelude::*;
@@ -84,13 +85,21 @@ proptest! {
                 (0..planes.len()).map(|at| planes[at % CHANNELS * columns * rows + at / CHANNELS]);
             expected.extend(naive_forward(cells.collect(), [columns, rows], &network.parameters));
         }
+        let (quantised, mut whole) = (Quantised::new(network.clone()), Vec::new());
         for level in levels() {
+            let mut buffers = Buffers::default();
+            for (sample, input) in network.inputs(&mut state).take(samples).enumerate() {
+                quantised.feed(level, &mut buffers, sample, input);
+            }
+            whole.push(quantised.forward(level, &mut buffers, samples));
             let got = network.forward(level, &mut state, samples);
             prop_assert_eq!(got.len(), expected.len());
             prop_assert!(
                 got.iter().zip(&expected).all(|(got, expected)| (got - expected).abs() < 1e-4)
             );
         }
+        prop_assert!(whole.iter().all(|got| *got == whole[0] && got.len() == expected.len()));
+        prop_assert!(whole[0].iter().zip(&expected).all(|(got, exact)| (got - exact).abs() < 0.01));
     }
 }
 
@@ -118,7 +127,8 @@ fn descent_learns_the_chance_the_move_and_the_class() {
         for step in 0..80 {
             descent.step(level, &lessons, 5e-3 * (1.0 - step as f32 / 80.0));
         }
-        let found = verify(level, &descent.network, 2, &[0, 1, 2].map(|at| (&scenes[at], rect)));
+        let network = Quantised::new(descent.network);
+        let found = verify(level, &network, 2, &[0, 1, 2].map(|at| (&scenes[at], rect)));
         assert!(found[0].score > 2.0 && found[1].score > 2.0 && found[2].score < -2.0, "{found:?}");
         assert!(
             found[0].classes[0] > found[0].classes[1] && found[1].classes[1] > found[1].classes[0]
