@@ -27,7 +27,13 @@ def stage_row(name):
     # The first verifier stage follows the plain cascade, whose own work is suppression.
     parts = [replace(assembly, cascades=blind, stages=[])]
     parts += [replace(assembly, stages=assembly.stages[:count]) for count in range(4)]
-    totals = [milliseconds(replace(detector, _assembly=part).detect, images, 5) for part in parts]
+    models = [replace(detector, _assembly=part) for part in parts]
+    # The best of several turns on each image, since differences magnify noise.
+    turns = [
+        [[milliseconds(model.detect, [image], 1) for image in images] for model in models]
+        for _ in range(8)
+    ]
+    totals = np.min(turns, axis=0).mean(axis=1)
     reading = milliseconds(np.max, images, 5)
     return [name, *(f"{ms:.2f}" for ms in (reading, *np.diff([0, *totals]), totals[-1]))]
 

@@ -1,6 +1,6 @@
 """A saved model opens in every later release, and gives the same results at every SIMD level.
 
-The files in saved/ are never made again. A new format version adds its own beside them.
+Once released, a file in saved/ is never made again. A new format version adds its own beside it.
 """
 
 import json

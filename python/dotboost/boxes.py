@@ -1,12 +1,12 @@
 """Arithmetic on arrays of boxes, whose last axis is (x0, y0, x1, y1)."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dotboost.arrays import Floats, Indices
+from dotboost.arrays import Array, Floats, Indices
 from dotboost.errors import DotboostError
 
 Measure: TypeAlias = Callable[[Floats, Floats], Floats]
@@ -114,11 +114,21 @@ def nearest(a: Floats, b: Floats, measure: Measure = iou) -> tuple[Floats, Indic
     return best, which
 
 
+def is_mask(region: object) -> TypeGuard[Array]:
+    """Whether a region is given pixel by pixel, and not as a box."""
+    return isinstance(region, np.ndarray) and region.size > 4
+
+
+def as_region(region: ArrayLike) -> Floats:
+    box = as_boxes(region, "region")
+    if len(box) != 1 or not (box[0, 2:] > np.maximum(0, box[0, :2])).all():
+        raise DotboostError(f"region must be x0, y0, x1, y1, in that order, got {region!r:.80}")
+    return box[0]
+
+
 def pixel_region(region: ArrayLike, width: int, height: int) -> list[int]:
     """A region as whole pixels of an image."""
-    box = clipped(as_boxes(region, "region"), (width, height))
-    if len(box) != 1 or not (sides(box) > 0).all():
-        raise DotboostError(
-            f"region must be x0, y0, x1, y1 within {width} x {height}, got {region!r}"
-        )
-    return np.concatenate([np.floor(box[0, :2]), np.ceil(box[0, 2:])]).astype(int).tolist()
+    box = clipped(as_region(region), (width, height))
+    if not (sides(box) > 0).all():
+        raise DotboostError(f"region must be within {width} x {height}, got {region!r:.80}")
+    return np.concatenate([np.floor(box[:2]), np.ceil(box[2:])]).astype(int).tolist()

@@ -3,7 +3,6 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import TypeVar
 
 from dotboost import _core
@@ -30,24 +29,27 @@ def parallel_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    abandoned, items = threading.Event(), iter(items)
-    firsts = deque(islice(items, count))
-    crowded = len(firsts) == count
+    abandoned, pending = threading.Event(), deque[Future[Result]]()
 
-    def start() -> None:
+    def work(item: Item) -> Result:
         _worker.abandoned = abandoned
         # With an item for every thread, sharing one out would only add hand-overs.
-        if crowded:
-            _core.work_alone()
+        _core.work_alone(len(pending) >= count)
+        return job(item)
 
-    with ThreadPoolExecutor(count, initializer=start) as pool:
-        pending: deque[Future[Result]] = deque()
+    def submitted() -> Iterator[Future[Result]]:
         try:
-            while firsts:
-                pending.append(pool.submit(job, firsts.popleft()))
-            for item in items:
-                pending.append(pool.submit(job, item))
-                if len(pending) > 2 * count:
+            yield from (pool.submit(work, item) for item in items)
+        except Exception as error:
+            # It takes its turn, after the results of the items before it.
+            (failure := Future[Result]()).set_exception(error)
+            yield failure
+
+    with ThreadPoolExecutor(count) as pool:
+        try:
+            for future in submitted():
+                pending.append(future)
+                while len(pending) > 2 * count or (pending and pending[0].done()):
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

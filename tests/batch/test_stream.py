@@ -70,6 +70,26 @@ def test_an_endless_source_is_read_only_a_little_ahead(badge_matcher):
     assert next(taken) < 30
 
 
+def test_a_generator_may_reuse_its_array(detector):
+    def refilled(frame):
+        for image in IMAGES * 3:
+            frame[:] = image
+            yield frame
+
+    dotboost.set_num_threads(2)
+    results = dotboost.stream(detector, refilled(IMAGES[0].copy()))
+    for result, image in zip(results, IMAGES * 3, strict=True):
+        assert_same(result.found, detector.detect(image))
+
+
+def test_an_empty_folder_fails_in_its_turn(detector, tmp_path):
+    dotboost.set_num_threads(2)
+    results = dotboost.stream(detector, [*IMAGES, tmp_path])
+    assert len(list(itertools.islice(results, 3))) == 3
+    with pytest.raises(DotboostError, match="no images"):
+        next(results)
+
+
 def test_a_wrong_option_fails_at_once(detector):
     with pytest.raises(DotboostError, match="threshold"):
         dotboost.stream(detector, IMAGES, threshold=9)

@@ -100,6 +100,7 @@ def test_the_report_keeps_names_as_text(run, detector):
         ("train test.json -o nowhere/x.dotboost", "no folder nowhere"),
         ("detect test.json images", "not a dotboost model"),
         ("detect badge.dotboost images --threshold 7", "threshold"),
+        ("detect badge.dotboost images --region 90 90 20 20", "region must be"),
         ("detect badge.dotboost images -o test.json", "pass --overwrite"),
         ("detect badge.dotboost images -o images/test-0.png --overwrite", "it is an input"),
         ("detect badge.dotboost images --draw images --overwrite", "holds the inputs"),

@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
@@ -101,3 +102,23 @@ def test_a_resumed_run_still_reports_a_video_that_was_cut_short(run, monkeypatch
     result = run(command)
     assert (result.exit_code, "only a part of clip.avi" in result.stderr) == (1, True)
     assert "clip.avi,0," in Path("found.csv").read_text()
+
+
+def test_a_broken_run_keeps_a_cameras_frames_and_draws_on(run, monkeypatch):
+    image = frames(1, seed=1)[0].image()
+    command = "detect badge.dotboost . 0 -o found.jsonl --draw drawn --threads 1"
+    for ending in (MemoryError, KeyboardInterrupt):
+        camera = Mock(**{"read.side_effect": [(True, image)] * 2 + [ending]})
+        monkeypatch.setattr(cv2, "VideoCapture", lambda source, camera=camera: camera)
+        with suppress(MemoryError):
+            run(command)
+        Path("drawn/camera-0.mp4").unlink()
+    lines = [json.loads(line) for line in Path("found.jsonl").read_text().splitlines()]
+    assert [line.get("frame") for line in lines] == [None] * 3 + [0, 1, 2, 3]
+
+
+def test_images_of_one_name_get_coco_ids_of_their_own(run):
+    Path("more").mkdir()
+    Path("more/test-0.png").hardlink_to("images/test-0.png")
+    found = json.loads(run("detect badge.dotboost */test-0.png --format coco").stdout)
+    assert len({entry["image_id"] for entry in found}) == 2

@@ -81,6 +81,7 @@ def test_evaluate_takes_a_held_out_split_unless_one_was_named(tmp_path, detector
     write_coco(frames(3, seed=0), tmp_path, "instances_train2017.json")
     write_coco(frames(2, seed=1), tmp_path, "instances_val2017.json")
     assert dotboost.evaluate(detector, Dataset.load(tmp_path)).curve.images == 2
+    assert dotboost.evaluate(detector, Dataset.load(tmp_path).only("badge")).curve.images == 2
     assert dotboost.evaluate(detector, Dataset.load(tmp_path, split="train")).curve.images == 3
 
 

@@ -96,6 +96,16 @@ def test_ignored_objects_are_not_learned_as_background():
     assert min(model.detect(s.image(), threshold=0).confidence[1] for s in data) > 0.7
 
 
+def test_unlabelled_objects_are_the_strongest_false_alarms():
+    data = frames(12, seed=0)
+    labelled = [sample.xyxy[: 2 - (index % 4 == 0)] for index, sample in enumerate(data)]
+    careless = Dataset.from_arrays([sample.image() for sample in data], labelled)
+    model = Detector.train(careless, QUICK)
+    alarms = dotboost.evaluate(model, careless).false_alarms[:3]
+    assert {alarm.sample.name for alarm in alarms} == {f"images[{index}]" for index in (0, 4, 8)}
+    assert f1(model, frames(8, seed=1)) > 0.9
+
+
 def test_backgrounds_teach_what_is_not_the_object():
     lookalikes = [sample.image() for sample in frames(8, seed=2, kinds=("right",))]
     model = Detector.train(frames(4, seed=0, kinds=("left",)), QUICK, backgrounds=lookalikes)

@@ -73,3 +73,10 @@ def test_classes_are_paired_by_name(two_classes):
     assert list(dotboost.evaluate(two_classes, data.only("right")).per_class) == ["right"]
     with pytest.raises(DotboostError, match="finds left, right, but the data has badge"):
         dotboost.evaluate(two_classes, frames(1, seed=3))
+
+
+def test_a_class_that_the_data_lacks_can_only_give_false_alarms(two_classes):
+    left = frames(4, seed=3, kinds=("left", "right")).only("left")
+    unfiltered = dotboost.Dataset(left, left.class_names)
+    assert dotboost.evaluate(two_classes, left[:4]).count_errors.tolist() == [0] * 4
+    assert dotboost.evaluate(two_classes, unfiltered).count_errors.tolist() == [1] * 4

@@ -101,6 +101,8 @@ def test_search_keeps_its_budget_and_closes_in(prior):
     assert found.confidence[:2].sum() > boxes.nearest(goal, prior.propose(IMAGE, 300))[0].sum()
     with pytest.raises(DotboostError, match="a number for each"):
         prior.search(IMAGE, lambda image, windows: [1.0])
+    with pytest.raises(DotboostError, match="grid must be a Grid"):
+        prior.search(IMAGE, score, grid=(64, 128))
 
 
 def test_the_heat_map_and_the_coverage(prior):

@@ -10,7 +10,7 @@ from typing import Any
 
 import cv2
 
-from dotboost.batch.sources import Source
+from dotboost.batch.sources import Source, is_moving
 from dotboost.batch.streaming import Job, Result, tasks
 from dotboost.errors import DotboostError
 from dotboost.threads import set_num_threads
@@ -38,6 +38,10 @@ def on_cluster(job: Job, numbered: Iterator[tuple[int, Source]], address: str) -
             while len(pending) < ahead and (chunk := list(islice(numbered, _SOURCES_PER_TASK))):
                 if any(isinstance(source, int) for _, source in chunk):
                     raise DotboostError("a camera cannot be read on a cluster")
+                if job.keep_images and any(is_moving(source) for _, source in chunk):
+                    raise DotboostError(
+                        "a cluster cannot send back a video's frames to keep or draw"
+                    )
                 absolute = [(at, s.absolute() if isinstance(s, Path) else s) for at, s in chunk]
                 pending.append(
                     (chunk, client.submit(_work, shared, pickle.dumps(absolute), pure=False))

@@ -1,17 +1,19 @@
 """The record of a run in progress, from which a killed run resumes.
 
-Its first line identifies the run. Each later one is a record, or follows the last record of a
-source with its name and whether it was read whole. On resuming, records after the last such line
-are dropped.
+Its first line identifies the run. Each later one is a record, or a mark: a source's name and state.
+On resuming, whatever follows the last mark is dropped.
 """
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from dotboost.batch.records import Record
 from dotboost.errors import DotboostError
+
+_WHOLE, _CUT_SHORT, _GOING_ON = "whole", "cut short", "going on"
 
 
 class Journal:
@@ -20,6 +22,8 @@ class Journal:
         self._file = file
         self.done: set[str] = set()
         self.cut_short: list[str] = []
+        # The frames that earlier runs took from each camera.
+        self.kept = Counter[str]()
         heading = json.dumps({"dotboost_run": run}).encode() + b"\n"
         file.seek(0)
         first = file.readline(len(heading))
@@ -35,8 +39,12 @@ class Journal:
             except ValueError:
                 break
             if isinstance(entry, list) and len(entry) == 2 and line.endswith(b"\n"):
-                self.done.add(str(entry[0]))
-                self.cut_short += [] if entry[1] else [entry[0]]
+                source, state = map(str, entry)
+                if state == _GOING_ON:
+                    self.kept[source] += 1
+                else:
+                    self.done.add(source)
+                    self.cut_short += [source] * (state == _CUT_SHORT)
                 self._whole = end
         file.truncate(self._whole)
         if not self._whole:
@@ -45,8 +53,12 @@ class Journal:
     def add(self, record: Record) -> None:
         self._file.write(json.dumps(record).encode() + b"\n")
 
+    def keep(self, source: str) -> None:
+        """Keep the last record, though its source has more to come."""
+        self._write(json.dumps([source, _GOING_ON]).encode() + b"\n")
+
     def finish(self, source: str, whole: bool) -> None:
-        self._write(json.dumps([source, whole]).encode() + b"\n")
+        self._write(json.dumps([source, _WHOLE if whole else _CUT_SHORT]).encode() + b"\n")
 
     def _write(self, line: bytes) -> None:
         self._file.write(line)

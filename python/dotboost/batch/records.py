@@ -5,7 +5,7 @@ import io
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from dotboost.batch.sources import source_name
@@ -107,15 +107,16 @@ def _row(cells: Iterable[Any]) -> str:
 
 
 def coco_ids(
-    labels: Path | None, class_names: Sequence[str]
+    labels: Path | None, class_names: Sequence[str], sources: dict[str, str]
 ) -> tuple[Callable[[Record], Any], list[Any]]:
-    """The ids of a record's image and of each class: a COCO file's, or else by name and order."""
+    """The ids of a record's image and of each class: a COCO file's, or else by stem and order.
+
+    `sources` holds the name of each, and a stem that no other has.
+    """
     if labels is None:
 
         def by_stem(record: Record) -> int | str:
-            stem = PurePath(record["image"]).stem + (
-                f"-{record['frame']}" if "frame" in record else ""
-            )
+            stem = sources[record["image"]] + (f"-{record['frame']}" if "frame" in record else "")
             return int(stem) if stem.isascii() and stem.isdigit() else stem
 
         return by_stem, list(range(1, len(class_names) + 1))
@@ -126,13 +127,10 @@ def coco_ids(
         categories = {category["name"]: category["id"] for category in coco["categories"]}
         if missing := set(class_names) - categories.keys():
             raise DotboostError(f"it has no category {min(missing)}")
-
-    def as_listed(record: Record) -> Any:
-        if stems[stem := stem_of(record["image"])] != 1:
-            raise DotboostError(f"{labels} lists {stems[stem]} images named like {record['image']}")
-        return images[stem]
-
-    return as_listed, [categories[name] for name in class_names]
+    for name in sources:
+        if (count := stems[stem_of(name)]) != 1:
+            raise DotboostError(f"{labels} lists {count} images named like {name}")
+    return lambda record: images[stem_of(record["image"])], [categories[n] for n in class_names]
 
 
 def coco_results(

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -35,7 +35,9 @@ def expand(sources: Source | Iterable[Source]) -> Iterator[Source]:
     )
     for source in many:
         if not isinstance(source, str | os.PathLike):
-            yield source
+            # A generator may fill the same array again while this frame waits its turn.
+            fleeting = isinstance(source, np.ndarray) and not isinstance(many, Sized)
+            yield source.copy() if fleeting else source
             continue
         text = os.fspath(source)
         is_pattern = glob.escape(text) != text and not os.path.exists(text)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from dotboost import boxes
 from dotboost.arrays import Bytes
 from dotboost.batch.sources import Source, expand, frames
 from dotboost.data.images import Image, as_pixels, check_value_range
@@ -55,6 +56,13 @@ class Job:
             return self.model.as_detections(xyxy, np.zeros(len(xyxy), np.float32))
         method = self.model.match if isinstance(self.model, Matcher) else self.model.detect
         return method(pixels, **self.options | changes)
+
+    def check(self) -> None:
+        """Have a wrong option fail now, once, and not on every frame."""
+        region = self.options.get("region")
+        if region is not None and not boxes.is_mask(region):
+            boxes.as_region(region)
+        self.find(np.zeros((1, 1), np.uint8), region=None)
 
     def run(self, task: tuple[Result, Image | None]) -> Result:
         result, image = task
@@ -107,8 +115,7 @@ def stream(
     if not isinstance(model, Model):
         raise DotboostError(f"stream needs a model, got {type(model).__name__}")
     job = Job(model, keep_images, options)
-    # A wrong option fails here, once, and not on every frame.
-    job.find(np.zeros((1, 1), np.uint8), region=None)
+    job.check()
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands
     # each frame's memory back, and taking it again costs as much as decoding into it.
     np.empty(30 << 20, np.uint8)

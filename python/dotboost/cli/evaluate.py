@@ -34,8 +34,7 @@ def evaluate(
     if report:
         options.check_page_output(report)
     loaded: Any = load(model)
-    labelled = read(data)
-    labelled = labelled.held_out() if labelled.held_out else labelled
+    labelled = read(data).for_evaluation()
     if labelled.split_name:
         click.echo(f"Using the {labelled.split_name} split.", err=True)
     with progress_bars() as progress:

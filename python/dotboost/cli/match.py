@@ -57,7 +57,12 @@ def match(
         matcher = Matcher(mask_learning, backgrounds)
         for file in files:
             parts = file.relative_to(template).parts
-            matcher.add(file, parts[0] if len(parts) > 1 else None, **adding)
+            matcher.add(
+                file,
+                parts[0] if len(parts) > 1 else None,
+                **adding,
+                value_range=rest["value_range"],
+            )
     else:
         source = click.get_current_context().get_parameter_source
         if given := [name for name in _FOR_PICTURES if source(name) != ParameterSource.DEFAULT]:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from dotboost.batch.pictures import frame_stem
+from dotboost.batch.pictures import frame_stem, output_stems
 from dotboost.batch.records import heading
 from dotboost.batch.streaming import stream
 from dotboost.cli import options
 from dotboost.cli.running import named_sources
-from dotboost.data.images import write_image
+from dotboost.data.images import ValueRange, write_image
 from dotboost.drawing import draw_heat
 from dotboost.files import make_folder
 from dotboost.prior.model import MOST_WINDOWS, ContextPrior
@@ -27,16 +27,24 @@ from dotboost.prior.model import MOST_WINDOWS, ContextPrior
 @click.option(
     "--heatmap", type=options.PATH, help="An empty folder for pictures of where the prior looks."
 )
+@options.value_range
 @options.threads
 def propose(
-    model: Path, sources: tuple[str, ...], windows: int, seed: int, heatmap: Path | None
+    model: Path,
+    sources: tuple[str, ...],
+    windows: int,
+    seed: int,
+    heatmap: Path | None,
+    value_range: ValueRange | None,
 ) -> None:
     """Print likely boxes for SOURCES, one line of JSON each. `train --prior` makes MODEL."""
     prior = options.load_model(model, ContextPrior)
-    stems, failed = named_sources(sources), False
+    stems, failed = output_stems(named_sources(sources)), False
     if heatmap:
         make_folder(heatmap, empty=True)
-    for result in stream(prior, stems, keep_images=bool(heatmap), n=windows, seed=seed):
+    for result in stream(
+        prior, stems, keep_images=bool(heatmap), n=windows, seed=seed, value_range=value_range
+    ):
         if result.found is None:
             click.echo(f"Error: {result.error}", err=True)
             failed = True

@@ -3,10 +3,9 @@
 import hashlib
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -14,22 +13,19 @@ from typing import Any
 import click
 
 from dotboost import model_file
-from dotboost.batch import records
 from dotboost.batch.journal import Journal
-from dotboost.batch.pictures import Drawings, frame_stem, output_stems
-from dotboost.batch.records import Record
+from dotboost.batch.pictures import Drawings, output_stems
+from dotboost.batch.records import Record, as_record
 from dotboost.batch.sources import expand, source_name
-from dotboost.batch.streaming import stream
+from dotboost.batch.streaming import Job, Result, stream
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
+from dotboost.cli.outputs import FORMATS, Output, is_within
 from dotboost.detector.model import Detector
 from dotboost.errors import DotboostError
-from dotboost.files import make_folder, write_file
+from dotboost.files import make_folder
 from dotboost.matcher.model import Matcher
 from dotboost.progress import counted
-
-_FORMATS = ("jsonl", "csv", "counts", "coco", "yolo")
-_BY_SUFFIX = {".csv": "csv", ".json": "coco"}
 
 run_options = options.together(
     click.argument("sources", nargs=-1, required=True),
@@ -45,7 +41,7 @@ run_options = options.together(
     ),
     click.option(
         "--format",
-        type=click.Choice(_FORMATS),
+        type=click.Choice(FORMATS),
         help="[default: csv for .csv, coco for .json, or else jsonl]",
     ),
     click.option(
@@ -76,36 +72,55 @@ class _Run:
     failed: bool = False
 
     def records(self, journal: Journal | None, quiet: bool) -> Iterator[Record]:
-        """The records of the sources that the journal lacks, each marked there once whole."""
-        left = [source for source in self.stems if not journal or str(source) not in journal.done]
+        """The records of the sources that the journal lacks."""
+        left = [s for s in self.stems if not journal or source_name(s) not in journal.done]
         results = stream(self.model, left, self.scheduler, bool(self.draw), **self.search)
         with progress_bars(len(left) > 1 and not quiet) as progress:
-            for source, group in counted(
-                groupby(results, lambda result: result.source), len(left), "Searching", progress
-            ):
-                errors = frames = 0
-                with closing(Drawings(self.draw or Path(), self.stems[source], source)) as drawings:
-                    for result in group:
-                        if result.found is None:
-                            click.echo(f"Error: {result.error}", err=True)
-                            self.failed, errors = True, errors + 1
-                            continue
-                        if result.image is not None:
-                            drawings.add(result.frame, result.found.draw(result.image))
-                        frames += 1
-                        yield records.as_record(result)
-                # A file that gave nothing is tried again on resuming, and so reported again.
-                if journal and frames:
-                    journal.finish(str(source), whole=not errors)
+            groups = groupby(results, lambda result: result.source)
+            for source, group in counted(groups, len(left), "Searching", progress):
+                yield from self._of_source(source, group, journal)
+
+    def _of_source(
+        self, source: Path | int, results: Iterable[Result], journal: Journal | None
+    ) -> Iterator[Record]:
+        name, errors, frames = source_name(source), 0, 0
+        earlier = journal.kept[name] if journal else 0
+        with closing(Drawings(self.draw or Path(), self.stems[source], source)) as drawings:
+            for result in results:
+                if result.found is None:
+                    self.report(result.error)
+                    errors += 1
+                    continue
+                if result.image is not None:
+                    drawings.add(result.frame, result.found.draw(result.image))
+                yield as_record(replace(result, frame=earlier + frames) if earlier else result)
+                frames += 1
+                # A camera's frames cannot be read again.
+                if journal and isinstance(source, int):
+                    journal.keep(name)
+        # A file that gave nothing is tried again on resuming, and so reported again.
+        if journal and frames:
+            journal.finish(name, whole=not errors)
+
+    def report(self, error: object) -> None:
+        click.echo(f"Error: {error}", err=True)
+        self.failed = True
+
+    def identity(self) -> str:
+        """What a journal's records depend on."""
+        models = [self.model, *filter(None, [self.search.get("prior")])]
+        settings = {name: value for name, value in self.search.items() if name != "prior"}
+        sums = [model_file.checksum(model.to_contents()) for model in models]
+        return hashlib.sha256(repr([sums, settings, self.draw]).encode()).hexdigest()
 
 
-def named_sources(sources: Iterable[str]) -> dict[Path | int, str]:
-    """Each file and camera that the arguments name, once, with the stem of its output files."""
+def named_sources(sources: Iterable[str]) -> list[Path | int]:
+    """Each file and camera that the arguments name, once."""
     given = [
         int(s) if s.isdecimal() and len(s) < 4 and not os.path.exists(s) else s for s in sources
     ]
     found: Any = dict.fromkeys(expand(given))
-    return output_stems(found)
+    return list(found)
 
 
 def run(
@@ -120,78 +135,38 @@ def run(
     scheduler: str | None,
     **search: Any,
 ) -> None:
-    format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "jsonl")
-    job = _Run(model, search, scheduler, draw, named_sources(sources))
-    stream(model, [], **search)
-    text = None if format == "yolo" else _writer(format, model, ids)
-    partial_path = output and Path(f"{os.path.abspath(output)}.partial")
-    resuming = bool(partial_path and partial_path.exists())
-    _check_outputs(
-        job, [*model_files, *filter(None, [ids])], output, text is None, overwrite or resuming
-    )
+    Job(model, False, search).check()
+    journal = output and Path(f"{os.path.abspath(output)}.partial")
+    found, resuming = named_sources(sources), bool(journal and journal.exists())
+    if draw and resuming:
+        # The run began by making sure that no input was there, so these are its own drawings.
+        found = [source for source in found if not is_within(source, draw)]
+    job = _Run(model, search, scheduler, draw, output_stems(found))
+    names = {source_name(source): stem for source, stem in job.stems.items()}
+    target = Output(output, format, model, ids, names)
+    inputs = [path for path in [*found, *model_files, ids] if isinstance(path, Path)]
+    if draw and any(is_within(path, draw) for path in inputs):
+        raise DotboostError(f"will not draw into {draw}: it holds the inputs")
+    target.prepare(inputs, overwrite, resuming)
+    if draw:
+        make_folder(draw, empty=not (overwrite or resuming))
 
-    if output and partial_path:
-        _run_with_journal(job, partial_path, output, text)
-    elif text:
-        for line in text(job.records(None, quiet=sys.stdout.isatty())):
-            click.echo(line, nl=False)
+    if journal:
+        _run_with_journal(job, journal, target)
+    else:
+        target.write(job.records(None, quiet=sys.stdout.isatty()))
     if job.failed:
         sys.exit(1)
 
 
-def _writer(
-    format: str, model: Detector | Matcher, ids: Path | None
-) -> Callable[[Iterable[Record]], Iterator[str]]:
-    if format == "coco":
-        image_id, categories = records.coco_ids(ids, model.class_names)
-        return partial(records.coco_results, image_id=image_id, categories=categories)
-    if format == "csv":
-        return partial(records.box_table, with_pose=isinstance(model, Matcher))
-    return (
-        partial(records.count_table, class_names=model.class_names)
-        if format == "counts"
-        else records.json_lines
-    )
-
-
-def _check_outputs(
-    job: _Run, other_inputs: list[Path], output: Path | None, is_folder: bool, may_exist: bool
-) -> None:
-    """Refuse, before any work, to write where something could be lost."""
-    if is_folder and not output:
-        raise DotboostError("--format yolo needs a folder: pass --output")
-    if not output and not job.draw:
-        return
-    inputs = [source for source in [*job.stems, *other_inputs] if isinstance(source, Path)]
-    if job.draw and any(
-        os.path.realpath(folder) == os.path.realpath(job.draw)
-        for folder in {p.parent for p in inputs}
-    ):
-        raise DotboostError(f"will not draw into {job.draw}: it holds the inputs")
-    if output and not is_folder:
-        options.check_output(output, may_exist, inputs)
-    for folder in filter(None, [job.draw, output if is_folder else None]):
-        make_folder(folder, empty=not may_exist)
-
-
-def _run_with_journal(
-    job: _Run, path: Path, output: Path, text: Callable[[Iterable[Record]], Iterator[str]] | None
-) -> None:
-    models = [job.model, *filter(None, [job.search.get("prior")])]
-    settings = {name: value for name, value in job.search.items() if name != "prior"}
-    identity = [[model_file.checksum(model.to_contents()) for model in models], settings, job.draw]
+def _run_with_journal(job: _Run, path: Path, target: Output) -> None:
     with ExitStack() as stack:
         try:
-            journal = Journal(
-                stack.enter_context(path.open("a+b")),
-                path,
-                hashlib.sha256(repr(identity).encode()).hexdigest(),
-            )
+            journal = Journal(stack.enter_context(path.open("a+b")), path, job.identity())
             if journal.done:
                 click.echo(f"Resuming after {len(journal.done)} files.", err=True)
             for name in journal.cut_short:
-                click.echo(f"Error: only a part of {name} could be read", err=True)
-                job.failed = True
+                job.report(f"only a part of {name} could be read")
             for record in job.records(journal, quiet=False):
                 journal.add(record)
         except OSError as error:
@@ -200,18 +175,5 @@ def _run_with_journal(
             # A camera has no other end.
             if not any(isinstance(source, int) for source in job.stems):
                 raise
-        stems = {source_name(source): stem for source, stem in job.stems.items()}
-        wanted = (record for record in journal.records() if record["image"] in stems)
-        if text:
-            write_file(output, (line.encode(errors="surrogateescape") for line in text(wanted)))
-        else:
-            for record in wanted:
-                name = frame_stem(stems[record["image"]], record.get("frame"))
-                write_file(
-                    output / f"{name}.txt", records.yolo_labels(record).encode(), durable=False
-                )
-            write_file(
-                output / "classes.txt",
-                "".join(f"{name}\n" for name in job.model.class_names).encode(),
-            )
+        target.write(journal.records())
     path.unlink()

@@ -15,6 +15,7 @@ from dotboost.boxes import as_boxes
 from dotboost.data.images import Image, image_files
 from dotboost.data.outlines import trace
 from dotboost.data.sample import DEFAULT_CLASS, EVERY_CLASS, Label, Sample, ordered_classes
+from dotboost.data.splits import HELD_OUT
 from dotboost.errors import DotboostError, DotboostWarning, check_integer, check_number, listed
 from dotboost.files import PathLike, as_path
 
@@ -26,8 +27,10 @@ class Dataset(Sequence[Sample]):
         self._samples = list(samples)
         self.class_names = list(class_names)
         self.split_name: str | None = None
+        # True if objects of other classes have lost their labels.
+        self.filtered = False
         # Set where `load` chose the training split unasked, so that `evaluate` can choose its own.
-        self.held_out: Callable[[], Dataset] | None = None
+        self._held_out: Callable[[], Dataset] | None = None
 
     @classmethod
     def load(
@@ -55,14 +58,10 @@ class Dataset(Sequence[Sample]):
         folder = None if images is None else as_path(images, "images")
         imported = import_labels(as_path(path, "the labels"), folder, split, format)
         data = cls(imported.samples, imported.class_names)
-        if classes is not None:
-            data = data.only(classes)
         data.split_name = imported.split
         if split is None and imported.has_held_out:
-            data.held_out = partial(
-                cls.load, path, images, classes and data.class_names, "held-out", format
-            )
-        return data
+            data._held_out = partial(cls.load, path, images, None, HELD_OUT, format)
+        return data if classes is None else data.only(classes)
 
     @classmethod
     def from_arrays(
@@ -136,7 +135,10 @@ class Dataset(Sequence[Sample]):
         if unknown := [name for name in names if name not in self.class_names]:
             present = listed(self.class_names, 100)
             raise DotboostError(f"unknown class {listed(unknown)}: the classes are {present}")
-        ids = {self.class_names.index(name): index for index, name in enumerate(names)}
+        return self._keeping(names)
+
+    def _keeping(self, names: list[str]) -> Self:
+        ids = {old: names.index(name) for old, name in enumerate(self.class_names) if name in names}
         ids[EVERY_CLASS] = EVERY_CLASS
 
         def kept(sample: Sample) -> Sample:
@@ -144,7 +146,16 @@ class Dataset(Sequence[Sample]):
             labels = [replace(label, class_id=ids[label.class_id]) for label in labels]
             return replace(sample, labels=labels)
 
-        return type(self)(map(kept, self), names)
+        data = type(self)(map(kept, self), names)
+        data.split_name = self.split_name
+        data.filtered = self.filtered or not set(self.class_names) <= set(names)
+        if held_out := self._held_out:
+            data._held_out = partial(_filtered, held_out, names)
+        return data
+
+    def for_evaluation(self) -> "Dataset":
+        """A held-out split, if `load` chose this one unasked; or else this."""
+        return self._held_out() if self._held_out else self
 
     def split(self, share: float = 0.2, seed: int = 0) -> tuple[Self, Self]:
         """The images in two random parts, the second holding this share of them."""
@@ -174,11 +185,17 @@ class Dataset(Sequence[Sample]):
         chosen = (
             np.arange(len(self))[index] if isinstance(index, slice) or len(index) else np.arange(0)
         )
-        return type(self)([self._samples[i] for i in chosen.tolist()], self.class_names)
+        part = type(self)([self._samples[i] for i in chosen.tolist()], self.class_names)
+        part.filtered = self.filtered
+        return part
 
     def __repr__(self) -> str:
         objects = sum(len(sample.objects) for sample in self)
         return f"<Dataset: {len(self)} images, {objects} objects of {listed(self.class_names)}>"
+
+
+def _filtered(load: Callable[[], Dataset], names: list[str]) -> Dataset:
+    return load()._keeping(names)
 
 
 def check_dataset(data: object) -> None:
@@ -194,7 +211,7 @@ def no_usable_box(data: Dataset) -> DotboostError:
 def unlabelled(images: PathLike | Iterable[Image], name: str) -> list[Sample]:
     """Samples with no objects, from a folder, one image, or several."""
     if isinstance(images, str | os.PathLike):
-        path = Path(images)
+        path = as_path(images, name)
         sources: list[Any] = [path] if path.is_file() else image_files(path)
         if not sources:
             raise DotboostError(f"{name}: there are no images in {path}")

@@ -84,8 +84,8 @@ def check_value_range(value_range: Any) -> ValueRange | None:
 def decode(path: Path, flags: int = _AS_SHOWN) -> Array:
     """A file's pixels. By default they are upright, at their own depth, and without alpha."""
     first, *second = islice(decode_pages(path, flags), 2)
-    # A second page of another size is a preview.
-    if second and second[0].shape == first.shape:
+    # A far smaller second page is a preview.
+    if second and 2 * len(second[0]) > len(first):
         raise DotboostError(f"{path} has several pages: dotboost.stream takes each as a frame")
     return first
 

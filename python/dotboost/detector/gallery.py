@@ -10,13 +10,13 @@ from dotboost.detector.copies import plain_copies
 from dotboost.detector.material import Example
 from dotboost.detector.pool import strongest_cells
 from dotboost.detector.symmetry import Symmetry
-from dotboost.detector.transfer import SEARCH, SIDE, WINDOW, Gallery, squares
+from dotboost.detector.transfer import CODER, SIDE, WINDOW, Gallery, search_of, squares
 
 
 def gallery_of(examples: Sequence[Example], symmetries: dict[int, Symmetry]) -> Gallery:
     copies = plain_copies(examples, symmetries)
     stretched = squares(copies.places.pictures, copies.places.xyxy)
-    templates, strengths = SEARCH.templates(WINDOW, stretched.raw, 1)
+    templates, strengths = search_of(CODER).templates(WINDOW, stretched.raw, 1)
     labels = [examples[index].label for index in copies.example]
     masks = np.zeros((len(labels) * any(label.outline for label in labels), SIDE, SIDE), bool)
     for mask, label, mirrored in zip(masks, labels, copies.mirrored, strict=False):
@@ -29,4 +29,5 @@ def gallery_of(examples: Sequence[Example], symmetries: dict[int, Symmetry]) -> 
         np.column_stack([copies.class_id, position, copies.example]),
         [plain_metadata(example.label.metadata, example.name) for example in examples],
         [example.name.replace("\\", "/").rsplit("/", 1)[-1] for example in examples],
+        CODER,
     )

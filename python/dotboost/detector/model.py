@@ -164,7 +164,14 @@ class Detector(model_file.Saveable):
             ]
         return found
 
-    def transfer(self, image: Image, found: Detections, method: Method = "refined") -> Transfer:
+    def transfer(
+        self,
+        image: Image,
+        found: Detections,
+        method: Method = "refined",
+        *,
+        value_range: ValueRange | None = None,
+    ) -> Transfer:
         """Give each detection its closest training examples, their metadata, and an outline.
 
         Args:
@@ -175,7 +182,8 @@ class Detector(model_file.Saveable):
         if not isinstance(found, Detections):
             raise DotboostError(f"found must be what detect returned, got {type(found).__name__}")
         method = check_choice("method", method, METHODS)
-        return self._gallery.transfer(as_pixels(image, self.value_range), found, method)
+        pixels = as_pixels(image, check_value_range(value_range) or self.value_range)
+        return self._gallery.transfer(pixels, found, method)
 
     def count_windows(self, width: int, height: int) -> int:
         """About how many windows `detect` tests in an image of this size."""
@@ -196,7 +204,7 @@ class Detector(model_file.Saveable):
             "value_range": self.value_range,
             "estimate": self.estimate and asdict(self.estimate),
             "assembly": assembly,
-            "gallery": {"metadata": gallery.metadata, "sources": gallery.sources},
+            "gallery": {name: getattr(gallery, name) for name in _GALLERY_SETTINGS},
         }
         arrays |= {f"gallery.{name}": getattr(gallery, name) for name in _GALLERY_ARRAYS}
         return Contents("detector", settings, arrays)
@@ -208,7 +216,7 @@ class Detector(model_file.Saveable):
         if len(settings["class_names"]) != assembly.classes:
             raise DotboostError(f"it does not name its {assembly.classes} classes")
         gallery: list[Any] = [arrays[f"gallery.{name}"] for name in _GALLERY_ARRAYS]
-        gallery += [settings["gallery"]["metadata"], settings["gallery"]["sources"]]
+        gallery += [settings["gallery"][name] for name in _GALLERY_SETTINGS]
         return cls(
             [str(name) for name in settings["class_names"]],
             check_number("threshold", settings["threshold"], 0, 1),
@@ -230,3 +238,4 @@ class Detector(model_file.Saveable):
 
 
 _GALLERY_ARRAYS = ("templates", "outlines", "entries")
+_GALLERY_SETTINGS = ("metadata", "sources", "coder")

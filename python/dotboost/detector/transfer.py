@@ -21,7 +21,8 @@ METHODS = ("best", "rescored", "refined")
 _CELLS, _CELL_PIXELS = 16, 4
 SIDE = _CELLS * _CELL_PIXELS
 WINDOW = (_CELLS, _CELLS, 0)
-SEARCH = _core.Search(_CELL_PIXELS, 12, 0.6, 1, 1)
+# The gradient threshold and the local contrast that new galleries are coded with.
+CODER = (12, 0.6)
 _CLOSEST = 5
 _BLENDED = 9
 # The size at which an outline is fitted to the image, and the context around it.
@@ -53,8 +54,10 @@ class Gallery:
     entries: Indices
     metadata: list[Any]
     sources: list[str]
+    coder: tuple[int, float]
 
     def __post_init__(self) -> None:
+        search_of(self.coder)
         count = len(self.templates)
         types = [array.dtype.name for array in (self.templates, self.outlines, self.entries)]
         shapes = (self.templates.shape, self.entries.shape, self.outlines.shape[1:])
@@ -71,7 +74,9 @@ class Gallery:
 
     def transfer(self, pixels: Bytes, found: Detections, method: Method) -> Transfer:
         scene = _core.Scene(pixels)
-        samples = SEARCH.samples(WINDOW, squares([scene] * len(found), found.xyxy).raw)
+        samples = search_of(self.coder).samples(
+            WINDOW, squares([scene] * len(found), found.xyxy).raw
+        )
         similarities = _core.Samples(samples).similarities(self.templates).T
         masks = np.zeros((len(found), *pixels.shape[:2]), bool)
         examples = np.full((len(found), _CLOSEST), -1)
@@ -107,6 +112,10 @@ class Gallery:
         masked = self.templates[drawn[:_CLOSEST]] * inside
         matched = np.count_nonzero(masked & sample, axis=(1, 2))
         return masks[np.argmax(matched / np.maximum(1, np.count_nonzero(masked, axis=(1, 2))))]
+
+
+def search_of(coder: tuple[int, float]) -> _core.Search:
+    return _core.Search(_CELL_PIXELS, *coder, 1, 1)
 
 
 def squares(pictures: Sequence[_core.Scene], xyxy: Floats) -> Places:

@@ -12,6 +12,8 @@ from dotboost.detections import Detections
 from dotboost.evaluation.matching import FALSE_ALARM, match_class
 
 _MOST = 36
+# Training learns to doubt an object that has no label, so it may be a very faint alarm.
+_FAINTEST = 0.001
 
 
 class Mistake(NamedTuple):
@@ -40,7 +42,7 @@ def worst_mistakes(
                 for box, c in zip(truth, confidence.tolist(), strict=True)
                 if c < threshold
             ]
-            false = own[(outcome == FALSE_ALARM) & (detections.confidence[own] >= threshold / 2)]
+            false = own[(outcome == FALSE_ALARM) & (detections.confidence[own] >= _FAINTEST)]
             alarms += [
                 Mistake(sample, detections.xyxy[at], name, float(detections.confidence[at]))
                 for at in false[:_MOST]

@@ -102,7 +102,7 @@ def _detection_parts(result: Evaluation) -> str:
     return f"""<div class="row">{"".join(charts)}</div><p>{key if parts else ""}</p>
 <h2>Worst misses</h2><p>Each labelled object with the confidence that it got.</p>
 {_gallery(result.misses, (0, 200, 255))}
-<h2>Strongest false alarms</h2><p>Down to half the threshold. Labelled objects are green.
+<h2>Strongest false alarms</h2><p>Some may be under the threshold. Labelled objects are green.
 If one of these is a real object, label it and train again.</p>
 {_gallery(result.false_alarms, (40, 40, 255))}"""
 

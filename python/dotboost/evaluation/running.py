@@ -36,13 +36,14 @@ def evaluate(
 ) -> Evaluation | Coverage:
     """Score a model on labelled images that it was not trained on.
 
-    Classes are paired by name, and the data's other classes are left out. If the model and the data
-    have one class each, the two are paired whatever their names.
+    Classes are paired by name, and the data's other classes are left out. So are those
+    that `classes=` or `only` removed. If the model and the data have one class each, the two are
+    paired whatever their names.
     """
     if not isinstance(model, Detector | Matcher | ContextPrior):
         raise DotboostError(f"cannot evaluate a {type(model).__name__}: see dotboost.load")
     check_dataset(data)
-    data = data.held_out() if data.held_out else data
+    data = data.for_evaluation()
     names = model.class_names
     theirs = names if len(names) == len(data.class_names) == 1 else data.class_names
     if not any(sample.objects for sample in data):
@@ -52,6 +53,10 @@ def evaluate(
         raise DotboostError(f"the model finds {listed(names)}, but the data has {listed(theirs)}")
     if isinstance(model, ContextPrior):
         return _coverage(model, data.only(data.class_names[index] for index in scored), progress)
+    if not data.filtered:
+        # Whatever is found of a class that the data lacks is a false alarm.
+        theirs = list(dict.fromkeys([*theirs, *names]))
+        scored = {index: name for index, name in enumerate(theirs) if name in names}
     ids = np.array([theirs.index(name) if name in theirs else len(theirs) for name in names])
 
     def find(_: Sample, pixels: Bytes) -> tuple[Detections, int]:

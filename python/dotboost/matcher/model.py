@@ -57,6 +57,7 @@ class Matcher(model_file.Saveable):
         pictures = [] if backgrounds is None else unlabelled(backgrounds, "backgrounds")
         self._background_map = tuning.background_map(pictures) if pictures else None
         self._table = Table()
+        self._coder, self._search = tuning.CODER, tuning.SEARCH
         self._adding = threading.Lock()
 
     @property
@@ -82,6 +83,8 @@ class Matcher(model_file.Saveable):
         scales: tuple[float, float] = (1, 1),
         polarity: bool = True,
         origin: tuple[float, float] | None = None,
+        *,
+        value_range: ValueRange | None = None,
     ) -> Self:
         """Add a picture of an object. Pictures with the same name are views of one class.
 
@@ -92,13 +95,14 @@ class Matcher(model_file.Saveable):
             scales: The range of sizes to search, relative to the picture.
             polarity: False also finds the object with dark and light swapped.
             origin: The point of the picture to report as `center`, in place of its middle.
+            value_range: The values of black and white, if the picture is not 8-bit.
         """
         low, high = np.radians(check_pair("angles", angles, -720, 720))
         ranges = np.array([(low, high), check_pair("scales", scales, 0.05, 20)])
         point = None if origin is None else check_pair("origin", origin, -1e6, 1e6, ordered=False)
         _check_count(len(self._table.templates) + 1)
         file = Path(template) if isinstance(template, str | Path) else None
-        picture = Picture.of(template, mask)
+        picture = Picture.of(template, mask, check_value_range(value_range))
         try:
             made = Template.of(
                 picture, ranges, bool(polarity), point, self.mask_learning, self._backgrounds
@@ -144,7 +148,7 @@ class Matcher(model_file.Saveable):
         if region is not None:
             reach = max(np.hypot(*t.size) / 2 * t.freedom[1, 1] for t in table.templates)
             pixels, allowed, corner = _around_region(pixels, region, int(reach) + 8)
-        rows = _core.find_matches(tuning.SEARCH, table.shapes, pixels, least, most, allowed).astype(
+        rows = _core.find_matches(self._search, table.shapes, pixels, least, most, allowed).astype(
             np.float64
         )
         rows[:, 3:5] += corner
@@ -160,7 +164,11 @@ class Matcher(model_file.Saveable):
         }
         if self._background_map is not None:
             arrays["backgrounds"] = self._background_map
-        settings = {"mask_learning": self.mask_learning, "threshold": self.threshold}
+        settings = {
+            "mask_learning": self.mask_learning,
+            "threshold": self.threshold,
+            "coder": self._coder,
+        }
         return Contents("matcher", {**settings, "templates": [own for own, _ in plain]}, arrays)
 
     @classmethod
@@ -169,6 +177,8 @@ class Matcher(model_file.Saveable):
         _check_count(len(settings["templates"]))
         matcher = cls(settings["mask_learning"])
         matcher.threshold = check_number("threshold", settings["threshold"], 0, 1)
+        matcher._coder = tuple(settings["coder"])
+        matcher._search = _core.Search(*matcher._coder)
         arrays: dict[str, dict[str, Any]] = {}
         for key, array in contents.arrays.items():
             owner, _, name = key.partition(".")
@@ -196,7 +206,7 @@ def _around_region(
 ) -> tuple[Bytes, Bytes, tuple[int, int]]:
     """The part of the scene within reach of a region, the region's mask there, and its corner."""
     height, width = pixels.shape[:2]
-    if isinstance(region, np.ndarray) and region.size > 4:
+    if boxes.is_mask(region):
         if region.shape != (height, width):
             raise DotboostError(
                 f"a region's mask must have the scene's shape {(height, width)}, got {region.shape}"

@@ -8,7 +8,7 @@ import numpy as np
 
 from dotboost import _core
 from dotboost.arrays import Array, Bytes, Flags, Floats
-from dotboost.data.images import Image, as_pixels, opaque_part
+from dotboost.data.images import Image, ValueRange, as_pixels, opaque_part
 from dotboost.errors import DotboostError
 from dotboost.silhouettes import cut_out
 
@@ -30,8 +30,8 @@ class Picture:
     pixel: float = 1.0
 
     @classmethod
-    def of(cls, template: Image, mask: Image | None) -> Self:
-        image = np.atleast_3d(as_pixels(template))
+    def of(cls, template: Image, mask: Image | None, value_range: ValueRange | None) -> Self:
+        image = np.atleast_3d(as_pixels(template, value_range))
         if max(image.shape) > MOST_SIDE:
             raise DotboostError(f"a template's sides may be at most {MOST_SIDE} pixels")
         opaque = opaque_part(template)

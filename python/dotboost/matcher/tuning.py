@@ -14,7 +14,9 @@ from dotboost.data.sample import Sample
 Mode = Literal["original", "opt", "svm-region", "svm-bit"]
 # The cells that each mode starts from.
 MODES = {"original": 120, "opt": 140, "svm-region": 140, "svm-bit": 120}
-SEARCH = _core.Search(2, 10, 0.3, 1, 1)
+# Pixels in a cell, gradient threshold, local contrast, layers per octave and strides per layer.
+CODER = (2, 10, 0.3, 1, 1)
+SEARCH = _core.Search(*CODER)
 
 _FEWEST_CELLS = 100 / 140
 _FEWEST_BITS = 0.5

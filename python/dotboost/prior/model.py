@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from dotboost import _core, boxes, model_file
-from dotboost.arrays import Array, Floats
+from dotboost.arrays import Array, Bytes, Floats
 from dotboost.data.dataset import Dataset, check_dataset
 from dotboost.data.images import Image, ValueRange, as_pixels, check_value_range, with_channels
 from dotboost.detections import Detections
@@ -106,15 +106,24 @@ class ContextPrior(model_file.Saveable):
         scouts, greed = self.recipe.scouts, self.recipe.greed
         return self.with_sampling(scouts=max(scouts, 2000), greed=max(greed, 2 * min(greed, 1)))
 
+    def _pixels(self, image: Image, value_range: ValueRange | None) -> Bytes:
+        return as_pixels(image, check_value_range(value_range) or self.value_range)
+
     def propose(
-        self, image: Image, n: int = 1000, seed: int = 0, grid: Grid | None = None
+        self,
+        image: Image,
+        n: int = 1000,
+        seed: int = 0,
+        grid: Grid | None = None,
+        *,
+        value_range: ValueRange | None = None,
     ) -> Floats:
         """`n` likely boxes, as an (n, 4) array in no order. They may reach past the image's edge.
 
         Args:
             grid: A detector's positions and scales, to snap the boxes to.
         """
-        pixels = as_pixels(image, self.value_range)
+        pixels = self._pixels(image, value_range)
         n, seed = check_integer("n", n, 0, MOST_WINDOWS), check_integer("seed", seed, 0)
         windows = self._compiled.propose(pixels, n, seed % (1 << 64))
         return grid.snap(windows) if check_instance("grid", grid, Grid) and grid else windows
@@ -127,6 +136,8 @@ class ContextPrior(model_file.Saveable):
         seed: int = 0,
         grid: Grid | None = None,
         batch: int = 256,
+        *,
+        value_range: ValueRange | None = None,
     ) -> Detections:
         """Run any detector on the likely windows, and then around those that it likes best.
 
@@ -140,11 +151,12 @@ class ContextPrior(model_file.Saveable):
         """
         if not callable(score):
             raise DotboostError(f"score must be a function, got {type(score).__name__}")
+        check_instance("grid", grid, Grid)
         budget, batch = (
             check_integer("budget", budget, 1, MOST_WINDOWS),
             check_integer("batch", batch, 1),
         )
-        pixels = as_pixels(image, self.value_range)
+        pixels = self._pixels(image, value_range)
         given = image if isinstance(image, np.ndarray) else with_channels(pixels, 3)
         count = int(np.ceil(searching.PROPOSED * budget))
         draws = self._thorough.propose(pixels, min(_SEARCH_DRAWS + 10 * count, MOST_WINDOWS), seed)
@@ -161,9 +173,11 @@ class ContextPrior(model_file.Saveable):
             xyxy, scores, np.zeros(len(xyxy), np.int64), [" or ".join(self.class_names)]
         )
 
-    def heatmap(self, image: Image, seed: int = 0) -> Floats:
+    def heatmap(
+        self, image: Image, seed: int = 0, *, value_range: ValueRange | None = None
+    ) -> Floats:
         """Where the prior looks: the windows on each pixel, scaled so that the most is 1."""
-        pixels = as_pixels(image, self.value_range)
+        pixels = self._pixels(image, value_range)
         height, width = pixels.shape[:2]
         windows = self.propose(pixels, _HEAT_WINDOWS, seed)
         return _cover(windows, width, height)

@@ -39,8 +39,8 @@ mod _core {
     }
 
     #[pyfunction]
-    fn work_alone() {
-        threads::work_alone();
+    fn work_alone(alone: bool) {
+        threads::work_alone(alone);
     }
 
     #[pyfunction]

@@ -13,8 +13,8 @@ static POOL: RwLock<Option<(u32, Arc<ThreadPool>)>> = RwLock::new(None);
 thread_local!(static ALONE: Cell<bool> = const { Cell::new(false) });
 
 /// Keeps this thread's jobs off the pool, for a caller that already has a thread on every core.
-pub fn work_alone() {
-    ALONE.set(true);
+pub fn work_alone(alone: bool) {
+    ALONE.set(alone);
 }
 
 pub fn set_count(count: usize) {
