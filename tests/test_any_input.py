@@ -110,7 +110,9 @@ def test_match(badge_matcher, image, options):
 
 
 @settings(max_examples=150)
-@given(PICTURES, some("name", "mask", "angles", "scales", "polarity", "origin", most=1))
+@given(
+    PICTURES, some("name", "mask", "angles", "scales", "polarity", "origin", "value_range", most=1)
+)
 def test_add(template, options):
     with suppress(DotboostError):
         found = (
@@ -122,7 +124,12 @@ def test_add(template, options):
 
 
 @settings(max_examples=200)
-@given(PICTURES, some("n", "seed", "grid"), some("budget", "seed", "grid", "batch"), ANYTHING)
+@given(
+    PICTURES,
+    some("n", "seed", "grid", "value_range"),
+    some("budget", "seed", "grid", "batch"),
+    ANYTHING,
+)
 def test_propose_and_search(prior, image, proposing, searching, returned):
     with suppress(DotboostError):
         assert np.isfinite(prior.propose(image, **proposing)).all()
@@ -154,6 +161,10 @@ def test_settings_and_odd_arguments(detector, recipe, prior_recipe, grid, odd):
         ),
         lambda: frames(0, seed=0).only(odd),
         lambda: frames(0, seed=0).split(odd),
+        lambda: Dataset.from_crops(odd),
+        lambda: Dataset.load("absent", odd, odd, odd, odd),
+        lambda: dotboost.stream(odd, []),
+        lambda: dotboost.stream(detector, [], region=odd),
     ]
     for call in calls:
         with suppress(DotboostError):

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
+import numpy as np
+
 from dotboost._core import DotboostError
 
 __all__ = [
@@ -55,7 +57,7 @@ def check_pair(
 
 
 def check_choice(name: str, value: Choice, choices: tuple[Any, ...]) -> Choice:
-    if not isinstance(value, str | int) or value not in choices:
+    if not isinstance(value, str | int | np.bool_) or value not in choices:
         raise DotboostError(
             f"{name} must be one of {listed(map(repr, choices))}, got {value!r:.80}"
         )

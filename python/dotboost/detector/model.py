@@ -181,6 +181,8 @@ class Detector(model_file.Saveable):
         """
         if not isinstance(found, Detections):
             raise DotboostError(f"found must be what detect returned, got {type(found).__name__}")
+        if not np.isfinite(found.xyxy).all():
+            raise DotboostError("found holds a box that is not finite")
         method = check_choice("method", method, METHODS)
         pixels = as_pixels(image, check_value_range(value_range) or self.value_range)
         return self._gallery.transfer(pixels, found, method)

@@ -118,7 +118,9 @@ class Recipe:
         return replace(published, **changes)
 
     def __post_init__(self) -> None:
-        counted = {} if isinstance(self.views, str) and self.views == "auto" else {"views": (1, 100)}
+        counted = (
+            {} if isinstance(self.views, str) and self.views == "auto" else {"views": (1, 100)}
+        )
         check_fields(self, _WHOLE_NUMBERS | counted, _NUMBERS, _CHOICES)
         for name in ("rounds", "masks"):
             if not isinstance(getattr(self, name), tuple | list) or not getattr(self, name):

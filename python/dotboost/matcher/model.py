@@ -100,12 +100,13 @@ class Matcher(model_file.Saveable):
         low, high = np.radians(check_pair("angles", angles, -720, 720))
         ranges = np.array([(low, high), check_pair("scales", scales, 0.05, 20)])
         point = None if origin is None else check_pair("origin", origin, -1e6, 1e6, ordered=False)
+        signed = check_choice("polarity", polarity, (True, False))
         _check_count(len(self._table.templates) + 1)
         file = Path(template) if isinstance(template, str | Path) else None
         picture = Picture.of(template, mask, check_value_range(value_range))
         try:
             made = Template.of(
-                picture, ranges, bool(polarity), point, self.mask_learning, self._backgrounds
+                picture, ranges, signed, point, self.mask_learning, self._backgrounds
             )
         except DotboostError as error:
             raise DotboostError(f"{file}: {error}") if file else error from None
