@@ -23,6 +23,8 @@ pub const CHANNELS: usize = DIRECTIONS + 4;
 const MAX_CELLS: usize = 8_000_000;
 /// Pixels from one cell to the next.
 pub const PITCH: usize = 4;
+/// Rows of cells that are pooled together: few enough that a whole frame's stay in cache.
+const BAND: usize = 24;
 /// A pooled colour is this many times the pixels' own, and a pooled gradient four times more.
 const GAIN: f32 = 512.0;
 /// Gradients of about this many grey levels are noise, and are not normalised up.
@@ -139,12 +141,13 @@ fn pool_down<S: Simd>(simd: S, grid: &Descriptor, patch: &Raster<u8>, out: &mut 
     const HALF: usize = DIRECTIONS / 2;
     let (width, plane) = (PITCH * grid.stride(), PITCH * grid.plane());
     let zero = i16x16::splat(simd, 0);
-    for x in (0..width).step_by(16) {
-        let mut risen = [zero; CHANNELS - 1];
-        for block in 0..=grid.rows {
-            // Eight times the gradient's cross product with each direction, 30 degrees apart.
-            let mut crosses = [[zero; PITCH]; HALF + 2];
-            let mut colours = [[zero; PITCH]; 3];
+    // Eight times the gradient's cross product with each direction, 30 degrees apart.
+    let mut crosses = [[zero; PITCH]; HALF + 2];
+    let mut colours = [[zero; PITCH]; 3];
+    let mut risen = [zero; CHANNELS - 1];
+    let bands = (0..grid.rows).step_by(BAND);
+    for (top, x) in bands.flat_map(|top| (0..width).step_by(16).map(move |x| (top, x))) {
+        for block in top..grid.rows.min(top + BAND) + 1 {
             for line in 0..PITCH {
                 let (Gradient { x: gx, y: gy, .. }, bgr) =
                     read(simd, patch, x, PITCH * block + line);
@@ -160,7 +163,7 @@ fn pool_down<S: Simd>(simd: S, grid: &Descriptor, patch: &Raster<u8>, out: &mut 
             }
             let mut pool = inlined!(|channel: usize, [a, b, c, d]: [i16x16<S>; PITCH]| {
                 let (even, slope) = ((a + b + c + d) << 1, ((a - d) * 3 + b - c) >> 1);
-                if block > 0 {
+                if block > top {
                     let at = channel * plane + (block - 1) * width + x;
                     store(risen[channel] + even + slope, out, at);
                 }

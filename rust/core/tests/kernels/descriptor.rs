@@ -69,7 +69,7 @@ proptest! {
     #[test]
     fn a_description_is_pooled_and_normalised_histograms(
         image in images(50..70),
-        (columns, rows) in (2..12usize, 2..8usize),
+        (columns, rows) in (2..12usize, prop_oneof![2..8usize, 23..27usize]),
     ) {
         let grid = Descriptor::new(columns, rows, 2.0).unwrap();
         let [width, height] = grid.inner();
