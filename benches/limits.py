@@ -33,9 +33,8 @@ def start_up(scratch):
         ["-c", "from dotboost import Detector"],
         ["-m", "dotboost", "detect", scratch / "model", load("cells", "test")[0].path],
     ]
-    bare, package, imported, command = (
-        milliseconds(lambda c: python(*c), [one], passes=20) for one in commands
-    )
+    turns = [[milliseconds(lambda c: python(*c), [one], 1) for one in commands] for _ in range(20)]
+    bare, package, imported, command = np.min(turns, axis=0)
     yield "`import dotboost`, beyond `cv2` and `numpy`", f"{package - bare:.0f} ms"
     yield "`from dotboost import Detector`, beyond the same", f"{imported - bare:.0f} ms"
     yield "`dotboost detect` on one image, beyond the same", f"{command - bare:.0f} ms"
@@ -78,16 +77,22 @@ def workload(name):
     if name == "a batch":
         files = [sample.path for sample in load("street", "test")]
         return seconds(lambda: list(dotboost.stream(detector, files)))
-    return milliseconds(detector.detect, [mosaic("street", 6, 7)] * 3) / 1000
+    return milliseconds(detector.detect, [mosaic("street", 6, 7)], 9) / 1000
+
+
+def one_turn(name):
+    """The seconds on one thread, on two, and on one in each of two processes."""
+    one_thread()
+    alone, apart = workload(name), np.mean(on_every_core(workload, [name] * 2))
+    dotboost.set_num_threads(2)
+    return alone, workload(name), apart
 
 
 def threads():
     trained("street")
     for name in ("a 13-megapixel image", "a batch", "training"):
-        one_thread()
-        alone, apart = workload(name), np.mean(on_every_core(workload, [name] * 2))
-        dotboost.set_num_threads(2)
-        gain, best = alone / workload(name), 2 * alone / apart
+        alone, together, apart = np.min([one_turn(name) for _ in range(3)], axis=0)
+        gain, best = alone / together, 2 * alone / apart
         yield (
             f"Two threads against one, {name}",
             f"{gain:.2f}x, {gain / best:.0%} of two processes' {best:.2f}x",

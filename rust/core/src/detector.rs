@@ -91,7 +91,7 @@ impl Detector {
                 Candidate { rect: hit.rect, score: hit.log_odds(), classes: vec![] }
             });
             for stage in &self.stages {
-                candidates = self.refine(level, stage, pyramid, &candidates);
+                candidates = self.refine(level, stage, pyramid, candidates);
             }
             let named = candidates.iter().map(|Candidate { rect, score, classes }| {
                 let best = softmax(classes).enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
@@ -142,8 +142,10 @@ impl Detector {
         level: Level,
         stage: &Stage,
         pyramid: &Pyramid,
-        before: &[Candidate],
+        mut before: Vec<Candidate>,
     ) -> Vec<Candidate> {
+        // In strips from top to bottom, so that neighbours find their pixels in cache.
+        before.sort_by_key(|Candidate { rect, .. }| (rect.0[1] as u32 / 128, rect.0[0] as u32));
         let places: Vec<_> = before.iter().map(|candidate| (pyramid, candidate.rect)).collect();
         let mut after = verifier::verify(level, &stage.network, self.classes, &places);
         for (after, before) in after.iter_mut().zip(before) {
