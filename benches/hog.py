@@ -64,7 +64,7 @@ def speed(prior):
     images = [sample.image() for sample in few]
     pairs = {
         "5,000 proposals; one single-scale `detect`": (
-            milliseconds(lambda image: prior.propose(image, 5000), images),
+            milliseconds(lambda image: prior.propose(image, 5000), images, 5),
             single,
         ),
         "`Detector.detect`; `detectMultiScale` over the same sizes": (

@@ -8,6 +8,7 @@ import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
@@ -95,7 +96,8 @@ def trained(name, recipe=None, images=None, seed=0):
 
 def on_every_core(job, *arguments):
     """`map` over single-threaded processes. Not for jobs that time detection."""
-    with ProcessPoolExecutor(initializer=one_thread) as pool:
+    # In a forked child, OpenCV hangs when its number of threads is set.
+    with ProcessPoolExecutor(None, get_context("spawn"), one_thread) as pool:
         return list(pool.map(job, *arguments))
 
 

@@ -14,9 +14,7 @@ ROOT = Path(__file__).parents[1]
 UNCHECKED = re.compile(r"unsafe (.*)get_unchecked\(([^()]*)\)")
 KERNELS = {
     "template.rs": "scan, per 32-cell template",
-    "matrix.rs": "network, in integers",
-    "resample.rs": "resample a patch",
-    "plane.rs": "probe edges, Far",
+    "matrix.rs": "network, forwards",
 }
 
 

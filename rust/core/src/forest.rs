@@ -4,9 +4,6 @@ use crate::channels::{Channels, Feature, Layout};
 use crate::ensure;
 use crate::error::Result;
 
-/// Patches sent down a tree together, so that their reads overlap.
-const BATCH: usize = 8;
-
 /// A mean and a covariance of four values.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Gaussian {
@@ -82,28 +79,32 @@ impl Forest {
         self.leaves.extend(other.leaves);
     }
 
-    /// The leaf that each patch reaches in each tree, by patch and then by tree.
+    /// The leaf that each patch reaches in each tree, by patch and then by tree. All go down a
+    /// level together, so that their reads overlap.
     pub fn descend(&self, channels: &Channels, cells: &[[usize; 2]]) -> Vec<u32> {
         let trees = self.roots.len();
-        let mut reached = vec![0; cells.len() * trees];
+        let (mut reached, mut going) = (vec![0; cells.len() * trees], Vec::new());
         for (tree, root) in self.roots.iter().enumerate() {
-            for (cells, reached) in cells.chunks(BATCH).zip(reached.chunks_mut(BATCH * trees)) {
-                let patches: [usize; BATCH] =
-                    std::array::from_fn(|lane| channels.patch(cells[lane % cells.len()]));
-                let (mut at, mut moving) = ([*root as usize; BATCH], true);
-                while std::mem::take(&mut moving) {
-                    for (at, patch) in at.iter_mut().zip(patches) {
-                        let node = &self.nodes[*at];
-                        let child = node.link
-                            + i32::from(channels.value(patch, &node.feature) >= node.threshold);
-                        // Not a branch: which way a patch goes cannot be foretold.
-                        *at = std::hint::select_unpredictable(node.link < 0, *at, child as usize);
-                        moving |= node.link >= 0;
+            // Each patch that is still on its way: its number, its place, and its node.
+            going.clear();
+            going.extend(
+                cells.iter().enumerate().map(|(at, cell)| (at, channels.patch(*cell), *root)),
+            );
+            while !going.is_empty() {
+                let mut kept = 0;
+                for index in 0..going.len() {
+                    let (at, patch, node) = going[index];
+                    let Node { feature, threshold, link } = &self.nodes[node as usize];
+                    if *link < 0 {
+                        reached[at * trees + tree] = !*link as u32;
+                        continue;
                     }
+                    // Not a branch: which way a patch goes cannot be foretold.
+                    let beyond = channels.value(patch, feature) >= *threshold;
+                    going[kept] = (at, patch, *link as u32 + u32::from(beyond));
+                    kept += 1;
                 }
-                for (reached, at) in reached.chunks_mut(trees).zip(at) {
-                    reached[tree] = !self.nodes[at].link as u32;
-                }
+                going.truncate(kept);
             }
         }
         reached

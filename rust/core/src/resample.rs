@@ -11,7 +11,7 @@ use fearless_simd_macros::simd;
 
 use crate::pyramid::Pyramid;
 use crate::raster::Raster;
-use crate::simd::{Level, inlined, store};
+use crate::simd::{Level, inlined, load, store};
 
 /// About as many bytes as stay close to a core.
 const CACHED: usize = 1 << 20;
@@ -150,7 +150,6 @@ fn interpolate_rows<S: Simd, const CHANNELS: usize>(
     out: &mut Raster<u8>,
 ) {
     let reach = (CHANNELS - 1) * source.stride + source.width + 16;
-    assert!(fetches.iter().all(|fetch| fetch.starts[0].max(fetch.starts[1]) < source.width));
     let stride = out.stride;
     for (y, out) in out.strips(1) {
         let (top, weight) = rows.at(y);
@@ -164,10 +163,7 @@ fn interpolate_rows<S: Simd, const CHANNELS: usize>(
             let left_weight = u16x16::splat(simd, 16) - right_weight;
             for channel in 0..CHANNELS {
                 let run = inlined!(|row: &[u8], half: usize| {
-                    let start = channel * source.stride + fetch.starts[half];
-                    // SAFETY: a fetch starts within the width, as asserted above, so its 16 bytes
-                    // end within `reach`, the length of the row.
-                    u8x16::from_slice(simd, unsafe { row.get_unchecked(start..start + 16) })
+                    load::<S, u8x16<S>>(simd, row, channel * source.stride + fetch.starts[half])
                 });
                 let across = inlined!(|row| {
                     let pairs: u16x16<S> = run(row, 0)
