@@ -55,10 +55,13 @@ class Journal:
 
     def keep(self, source: str) -> None:
         """Keep the last record, though its source has more to come."""
-        self._write(json.dumps([source, _GOING_ON]).encode() + b"\n")
+        self._mark(source, _GOING_ON)
 
     def finish(self, source: str, whole: bool) -> None:
-        self._write(json.dumps([source, _WHOLE if whole else _CUT_SHORT]).encode() + b"\n")
+        self._mark(source, _WHOLE if whole else _CUT_SHORT)
+
+    def _mark(self, source: str, state: str) -> None:
+        self._write(json.dumps([source, state]).encode() + b"\n")
 
     def _write(self, line: bytes) -> None:
         self._file.write(line)

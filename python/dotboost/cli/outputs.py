@@ -72,6 +72,11 @@ class Output:
             write_file(self.path / "classes.txt", names.encode(errors="surrogateescape"))
 
 
-def is_within(source: Path | int, folder: Path) -> bool:
-    """Whether a source is a file that lies directly in a folder."""
-    return isinstance(source, Path) and os.path.realpath(source.parent) == os.path.realpath(folder)
+def files_within(folder: Path, sources: Iterable[Path | int]) -> set[Path]:
+    """Those of the sources that are files directly in a folder."""
+    files, real = (
+        [source for source in sources if isinstance(source, Path)],
+        os.path.realpath(folder),
+    )
+    same = {parent for parent in {f.parent for f in files} if os.path.realpath(parent) == real}
+    return {file for file in files if file.parent in same}

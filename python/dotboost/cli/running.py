@@ -20,7 +20,7 @@ from dotboost.batch.sources import expand, source_name
 from dotboost.batch.streaming import Job, Result, stream
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
-from dotboost.cli.outputs import FORMATS, Output, is_within
+from dotboost.cli.outputs import FORMATS, Output, files_within
 from dotboost.detector.model import Detector
 from dotboost.errors import DotboostError
 from dotboost.files import make_folder
@@ -140,12 +140,13 @@ def run(
     found, resuming = named_sources(sources), bool(journal and journal.exists())
     if draw and resuming:
         # The run began by making sure that no input was there, so these are its own drawings.
-        found = [source for source in found if not is_within(source, draw)]
+        drawn = files_within(draw, found)
+        found = [source for source in found if source not in drawn]
     job = _Run(model, search, scheduler, draw, output_stems(found))
     names = {source_name(source): stem for source, stem in job.stems.items()}
     target = Output(output, format, model, ids, names)
     inputs = [path for path in [*found, *model_files, ids] if isinstance(path, Path)]
-    if draw and any(is_within(path, draw) for path in inputs):
+    if draw and files_within(draw, inputs):
         raise DotboostError(f"will not draw into {draw}: it holds the inputs")
     target.prepare(inputs, overwrite, resuming)
     if draw:
