@@ -2,7 +2,7 @@
 
 import dotboost
 import numpy as np
-from dotboost import boxes
+from dotboost.geometry import boxes
 from publishing import percent, table
 from sets import SUITE, load, milliseconds, on_every_core, one_thread, trained
 

@@ -3,8 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from dotboost import Detections, PriorRecipe, boxes
-from dotboost.evaluation.summary import score
+from dotboost import Detections, PriorRecipe
+from dotboost.geometry import boxes
+from dotboost.metrics.summary import score
 from peer import run_job
 from prior_recall import train
 from publishing import percent, table

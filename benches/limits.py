@@ -7,7 +7,7 @@ from pathlib import Path
 import dotboost
 import numpy as np
 from dotboost import Detector, Recipe
-from dotboost.cascade import NO_FLOOR
+from dotboost.dot.cascade import NO_FLOOR
 from publishing import table
 from sets import (
     folder,

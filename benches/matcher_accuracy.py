@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 from dotboost import Matcher
-from dotboost.data.images import as_pixels
+from dotboost.io.images import as_pixels
 from publishing import table
 from rendered import Part, scene
 from sets import folder, milliseconds, on_every_core, one_thread

@@ -2,9 +2,10 @@
 
 import cv2
 import numpy as np
-from dotboost import Detections, DotboostError, Matcher, boxes
-from dotboost.evaluation.summary import score
-from dotboost.matcher.tuning import MODES
+from dotboost import Detections, DotboostError, Matcher
+from dotboost.geometry import boxes
+from dotboost.matcher.build.tuning import MODES
+from dotboost.metrics.summary import score
 from linemod import linemod
 from publishing import percent, table
 from sets import folder, load, on_every_core

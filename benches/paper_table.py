@@ -2,7 +2,7 @@
 
 import numpy as np
 from dotboost import Recipe, _core
-from dotboost.detector.exemplars import example_templates
+from dotboost.detector.train.exemplars import example_templates
 from per_window import RATES, cascade_of, miss_rates, objects_and_scenes, test_samples
 from publishing import panels, percent, plot, table
 from sets import on_every_core, trained

@@ -1,10 +1,11 @@
 """The paper's per-window protocol: test objects against random background windows."""
 
 import numpy as np
-from dotboost import _core, boxes
-from dotboost.detector.mining import Truth, random_windows
-from dotboost.detector.places import Places
-from dotboost.detector.scenes import Scene
+from dotboost import _core
+from dotboost.detector.train.mining import Truth, random_windows
+from dotboost.detector.train.regions import Places
+from dotboost.detector.train.scenes import Scene
+from dotboost.geometry import boxes
 from sets import load
 
 RATES = np.logspace(-4, -1, 25)

@@ -4,8 +4,9 @@ import time
 from dataclasses import replace
 
 import numpy as np
-from dotboost import ContextPrior, PriorRecipe, boxes
-from dotboost.evaluation.summary import score
+from dotboost import ContextPrior, PriorRecipe
+from dotboost.geometry import boxes
+from dotboost.metrics.summary import score
 from publishing import panels, percent, plot, table
 from sets import load, milliseconds, on_every_core, one_thread, trained
 

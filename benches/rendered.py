@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from dotboost.data.images import as_pixels, image_files
-from dotboost.warping import turning
+from dotboost.geometry.warping import turning
+from dotboost.io.images import as_pixels, image_files
 from sets import folder
 
 _FINE = 16

@@ -2,8 +2,9 @@
 
 import dotboost
 import numpy as np
-from dotboost import Detections, boxes
-from dotboost.evaluation.summary import score
+from dotboost import Detections
+from dotboost.geometry import boxes
+from dotboost.metrics.summary import score
 from peer import run_peer
 from publishing import panels, percent, plot, table
 from sets import CACHE, SUITE, folder, load, milliseconds, on_every_core, one_thread, trained

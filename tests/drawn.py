@@ -5,8 +5,8 @@ import json
 import cv2
 import dotboost
 import numpy as np
-from dotboost import boxes
 from dotboost.data.clutter import clutter
+from dotboost.geometry import boxes
 
 QUICK = dotboost.Recipe(effort=0.25, rounds=(12, 32), copies=10)
 QUICK_PRIOR = dotboost.PriorRecipe(patches_per_tree=5000, tests_per_node=1500)

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from dotboost.warping import turning
+from dotboost.geometry.warping import turning
 
 
 def circle(x, y, radius):

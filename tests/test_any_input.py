@@ -18,8 +18,8 @@ from dotboost import (
     Matcher,
     PriorRecipe,
     Recipe,
-    model_file,
 )
+from dotboost.model import model_file
 from drawn import background, frames
 from fuzz.using import use
 from hypothesis import given, settings

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from dotboost import Detections, boxes
+from dotboost import Detections
+from dotboost.geometry import boxes
 
 
 @pytest.mark.parametrize("measure", [boxes.iou, boxes.share_inside])

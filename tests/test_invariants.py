@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from dotboost import DotboostError, boxes
-from dotboost.cascade import NO_FLOOR
+from dotboost import DotboostError
+from dotboost.dot.cascade import NO_FLOOR
+from dotboost.geometry import boxes
 from drawn import assert_finds, frames, write_coco
 from hypothesis import given, settings
 from hypothesis import strategies as st

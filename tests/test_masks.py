@@ -1,5 +1,5 @@
 import numpy as np
-from dotboost import masks
+from dotboost.dot import masks
 
 
 def test_masks_keep_what_the_positives_share_and_the_negatives_lack():

@@ -4,7 +4,8 @@ import pickle
 import dotboost
 import numpy as np
 import pytest
-from dotboost import DotboostError, model_file
+from dotboost import DotboostError
+from dotboost.model import model_file
 from drawn import assert_same, frames
 
 

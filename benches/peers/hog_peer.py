@@ -19,7 +19,8 @@ import numpy as np
 # OpenCV 4 and 5 cannot share an environment, so the checkout's own dotboost is used as it is built.
 sys.path += [str(Path(__file__).parents[2] / folder) for folder in ("python", "examples")]
 import dotboost
-from dotboost import _core, boxes
+from dotboost import _core
+from dotboost.geometry import boxes
 from hog_search import GRID, HOG, hog_scores
 
 

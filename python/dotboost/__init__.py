@@ -8,18 +8,18 @@ if TYPE_CHECKING:
     from dotboost.batch.streaming import stream as stream
     from dotboost.data.dataset import Dataset as Dataset
     from dotboost.data.sample import Sample as Sample
-    from dotboost.detections import Detections as Detections
     from dotboost.detector.model import Detector as Detector
     from dotboost.detector.recipe import Recipe as Recipe
     from dotboost.detector.transfer import Transfer as Transfer
     from dotboost.errors import DotboostError as DotboostError
     from dotboost.errors import DotboostWarning as DotboostWarning
-    from dotboost.evaluation.coverage import Coverage as Coverage
     from dotboost.evaluation.running import evaluate as evaluate
-    from dotboost.evaluation.summary import Evaluation as Evaluation
     from dotboost.loading import load as load
     from dotboost.matcher.matches import Matches as Matches
     from dotboost.matcher.model import Matcher as Matcher
+    from dotboost.metrics.coverage import Coverage as Coverage
+    from dotboost.metrics.summary import Evaluation as Evaluation
+    from dotboost.model.detections import Detections as Detections
     from dotboost.prior.grid import Grid as Grid
     from dotboost.prior.model import ContextPrior as ContextPrior
     from dotboost.prior.recipe import PriorRecipe as PriorRecipe
@@ -28,13 +28,13 @@ if TYPE_CHECKING:
 # A name's module is imported when the name is first used, so that a short program starts quickly.
 _HOMES = {
     "ContextPrior": "prior.model",
-    "Coverage": "evaluation.coverage",
+    "Coverage": "metrics.coverage",
     "Dataset": "data.dataset",
-    "Detections": "detections",
+    "Detections": "model.detections",
     "Detector": "detector.model",
     "DotboostError": "errors",
     "DotboostWarning": "errors",
-    "Evaluation": "evaluation.summary",
+    "Evaluation": "metrics.summary",
     "Grid": "prior.grid",
     "Matcher": "matcher.model",
     "Matches": "matcher.matches",

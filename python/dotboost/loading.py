@@ -3,9 +3,9 @@
 from typing import Any
 
 import dotboost
-from dotboost import model_file
 from dotboost.errors import DotboostError
-from dotboost.files import PathLike, as_path
+from dotboost.io.files import PathLike, as_path
+from dotboost.model import model_file
 
 _CLASSES = {"detector": "Detector", "matcher": "Matcher", "prior": "ContextPrior"}
 

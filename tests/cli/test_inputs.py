@@ -8,7 +8,8 @@ import exports
 import numpy as np
 import PIL.Image
 import pytest
-from dotboost import Dataset, boxes
+from dotboost import Dataset
+from dotboost.geometry import boxes
 from drawn import background, frames, paste, roads, write_coco
 from shapes import BRACKET, CROSS, circle, draw, ground, photo, rectangle, template
 

@@ -11,7 +11,8 @@ from unittest.mock import Mock
 import cv2
 import numpy as np
 import pytest
-from dotboost import Dataset, boxes
+from dotboost import Dataset
+from dotboost.geometry import boxes
 from drawn import frames
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval

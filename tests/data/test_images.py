@@ -3,7 +3,7 @@ import numpy as np
 import PIL.Image
 import pytest
 from dotboost import DotboostError
-from dotboost.data.images import as_pixels
+from dotboost.io.images import as_pixels
 from drawn import background
 
 IMAGE = cv2.GaussianBlur(background(0), (0, 0), 1)

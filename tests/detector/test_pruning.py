@@ -1,5 +1,5 @@
 import numpy as np
-from dotboost.detector.pruning import prune
+from dotboost.detector.train.pruning import prune
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -4,7 +4,8 @@ import cv2
 import dotboost
 import numpy as np
 import pytest
-from dotboost import Dataset, Detector, DotboostError, DotboostWarning, Recipe, boxes
+from dotboost import Dataset, Detector, DotboostError, DotboostWarning, Recipe
+from dotboost.geometry import boxes
 from drawn import QUICK, assert_finds, background, frames
 
 SMALL_PAPER = Recipe.paper(examples=16, negative_examples=16, rounds=(10, 30), window_cells=150)

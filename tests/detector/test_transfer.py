@@ -1,7 +1,8 @@
 import dotboost
 import numpy as np
 import pytest
-from dotboost import Dataset, DotboostError, boxes
+from dotboost import Dataset, DotboostError
+from dotboost.geometry import boxes
 from drawn import frames
 
 KINDS = ("left", "right")

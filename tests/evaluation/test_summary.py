@@ -1,10 +1,11 @@
 import dotboost
 import numpy as np
 import pytest
-from dotboost import Dataset, Detections, DotboostError, boxes
+from dotboost import Dataset, Detections, DotboostError
 from dotboost.data.sample import Label, Sample
-from dotboost.evaluation.curves import Curve
-from dotboost.evaluation.summary import score
+from dotboost.geometry import boxes
+from dotboost.metrics.curves import Curve
+from dotboost.metrics.summary import score
 from drawn import frames, write_coco
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from dotboost.matcher.tuning import ERROR_BAR, tune
+from dotboost.matcher.build.tuning import ERROR_BAR, tune
 
 
 @pytest.mark.parametrize("mode", ["opt", "svm-region", "svm-bit"])

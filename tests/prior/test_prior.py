@@ -5,7 +5,8 @@ import cv2
 import dotboost
 import numpy as np
 import pytest
-from dotboost import ContextPrior, Dataset, DotboostError, Grid, PriorRecipe, boxes
+from dotboost import ContextPrior, Dataset, DotboostError, Grid, PriorRecipe
+from dotboost.geometry import boxes
 from drawn import QUICK_PRIOR, assert_finds, frames, roads
 
 UNSEEN = roads(10, seed=1)

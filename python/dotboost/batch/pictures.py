@@ -8,9 +8,9 @@ import cv2
 
 from dotboost.arrays import Bytes
 from dotboost.batch.sources import frame_rate, is_moving, source_name
-from dotboost.data.images import write_image
 from dotboost.errors import DotboostError
-from dotboost.files import for_opencv
+from dotboost.io.files import for_opencv
+from dotboost.io.images import write_image
 
 
 def output_stems(sources: Iterable[Path | int]) -> dict[Path | int, str]:

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from dotboost.arrays import Array
-from dotboost.data.images import SUFFIXES, Image, decode_pages
 from dotboost.errors import DotboostError
-from dotboost.files import for_opencv, walk
+from dotboost.io.files import for_opencv, walk
+from dotboost.io.images import SUFFIXES, Image, decode_pages
 
 VIDEO_SUFFIXES = frozenset(
     [".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"]

@@ -7,14 +7,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dotboost import boxes
 from dotboost.arrays import Bytes
 from dotboost.batch.sources import Source, expand, frames
-from dotboost.data.images import Image, as_pixels, check_value_range
-from dotboost.detections import Detections
 from dotboost.detector.model import Detector
 from dotboost.errors import DotboostError
+from dotboost.geometry import boxes
+from dotboost.io.images import Image, as_pixels
+from dotboost.io.pixels import check_value_range
 from dotboost.matcher.model import Matcher
+from dotboost.model.detections import Detections
 from dotboost.prior.model import ContextPrior
 from dotboost.threads import parallel_map
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 import cv2
 
-from dotboost.errors import DotboostError, DotboostWarning
+from dotboost.cli.messages import as_messages
 
 _COMMANDS = ["demo", "train", "detect", "match", "propose", "evaluate", "inspect"]
 
@@ -24,15 +24,8 @@ class _Commands(click.Group):
         return getattr(import_module(f"dotboost.cli.{cmd_name}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
-        # What OpenCV would print about a bad file, the error says already.
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", DotboostWarning)
-            warnings.showwarning = lambda text, *_, **__: click.echo(f"Warning: {text}", err=True)
-            try:
-                return super().invoke(ctx)
-            except DotboostError as error:
-                raise click.ClickException(" ".join(str(error).splitlines())) from error
+        with as_messages(ctx):
+            return super().invoke(ctx)
 
 
 @click.group(

@@ -10,10 +10,10 @@ from dotboost import _core
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
 from dotboost.data.generated import robots
-from dotboost.data.images import write_image
 from dotboost.detector.model import Detector
 from dotboost.detector.recipe import Recipe
 from dotboost.evaluation.running import evaluate
+from dotboost.io.images import write_image
 
 _PICTURE = Path("dotboost-demo.png")
 _FRAMES = 20

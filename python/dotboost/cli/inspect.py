@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 
-from dotboost import model_file
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
 from dotboost.data.dataset import Dataset
-from dotboost.data.images import write_image
 from dotboost.errors import DotboostError
+from dotboost.io.images import write_image
 from dotboost.loading import load
+from dotboost.model import model_file
 
 _PICTURE = Path("dotboost-inspect.png")
 

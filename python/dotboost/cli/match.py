@@ -8,10 +8,10 @@ from click.core import ParameterSource
 
 from dotboost.cli import options
 from dotboost.cli.running import run, run_options
-from dotboost.data.images import SUFFIXES, image_files
 from dotboost.errors import DotboostError
+from dotboost.io.images import SUFFIXES, image_files
+from dotboost.matcher.build.tuning import MODES, Mode
 from dotboost.matcher.model import Matcher
-from dotboost.matcher.tuning import MODES, Mode
 
 _PAIR = (float, float)
 _FOR_PICTURES = ("angles", "scales", "mask", "polarity", "origin", "mask_learning", "backgrounds")

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import click
 
-from dotboost import model_file
 from dotboost.data.dataset import Dataset
 from dotboost.errors import DotboostError
 from dotboost.loading import load
+from dotboost.model import model_file
 from dotboost.threads import set_num_threads
 
 Command = Callable[..., Any]

@@ -13,7 +13,7 @@ from dotboost.batch.records import Record
 from dotboost.cli import options
 from dotboost.detector.model import Detector
 from dotboost.errors import DotboostError
-from dotboost.files import make_folder, write_file
+from dotboost.io.files import make_folder, write_file
 from dotboost.matcher.model import Matcher
 
 FORMATS = ("jsonl", "csv", "counts", "coco", "yolo")

@@ -11,10 +11,11 @@ from dotboost.batch.records import heading
 from dotboost.batch.streaming import stream
 from dotboost.cli import options
 from dotboost.cli.running import named_sources
-from dotboost.data.images import ValueRange, write_image
-from dotboost.drawing import draw_heat
-from dotboost.files import make_folder
+from dotboost.io.files import make_folder
+from dotboost.io.images import write_image
+from dotboost.io.pixels import ValueRange
 from dotboost.prior.model import MOST_WINDOWS, ContextPrior
+from dotboost.viz.drawing import draw_heat
 
 
 @click.command()

@@ -12,7 +12,6 @@ from typing import Any
 
 import click
 
-from dotboost import model_file
 from dotboost.batch.journal import Journal
 from dotboost.batch.pictures import Drawings, output_stems
 from dotboost.batch.records import Record, as_record
@@ -23,8 +22,9 @@ from dotboost.cli.bars import progress_bars
 from dotboost.cli.outputs import FORMATS, Output, files_within
 from dotboost.detector.model import Detector
 from dotboost.errors import DotboostError
-from dotboost.files import make_folder
+from dotboost.io.files import make_folder
 from dotboost.matcher.model import Matcher
+from dotboost.model import model_file
 from dotboost.progress import counted
 
 run_options = options.together(

@@ -10,10 +10,10 @@ import click
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
 from dotboost.data.dataset import Dataset
-from dotboost.data.images import ValueRange
 from dotboost.detector.model import Detector
 from dotboost.detector.recipe import Recipe
 from dotboost.errors import DotboostError, listed
+from dotboost.io.pixels import ValueRange
 from dotboost.prior.features import KINDS, Kind
 from dotboost.prior.model import ContextPrior
 from dotboost.prior.recipe import PriorRecipe

@@ -11,13 +11,13 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dotboost.boxes import as_boxes
-from dotboost.data.images import Image, image_files
-from dotboost.data.outlines import trace
 from dotboost.data.sample import DEFAULT_CLASS, EVERY_CLASS, Label, Sample, ordered_classes
 from dotboost.data.splits import HELD_OUT
 from dotboost.errors import DotboostError, DotboostWarning, check_integer, check_number, listed
-from dotboost.files import PathLike, as_path
+from dotboost.geometry.boxes import as_boxes
+from dotboost.geometry.outlines import trace
+from dotboost.io.files import PathLike, as_path
+from dotboost.io.images import Image, image_files
 
 
 class Dataset(Sequence[Sample]):

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from dotboost.data.formats import coco, cvat, imglab, kitti, labelme, opencv, table, voc, yolo
 from dotboost.data.formats.documents import read_json, read_lines, read_text, read_xml
 from dotboost.data.formats.entries import Reading, blamed_on
-from dotboost.data.images import SUFFIXES
 from dotboost.errors import DotboostError, listed
+from dotboost.io.images import SUFFIXES
 
 READERS: dict[str, Callable[[Path, Any, Reading], None]] = {
     "coco": coco.read,

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from dotboost import boxes
 from dotboost.arrays import Array, Bytes, Floats
 from dotboost.data.clutter import clutter
 from dotboost.data.dataset import Dataset
+from dotboost.geometry import boxes
 
 _SPRITE = 200
 

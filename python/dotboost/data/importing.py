@@ -16,12 +16,12 @@ from dotboost.data.discovery import LABEL_SUFFIXES, ONE_PER_IMAGE, READERS, Labe
 from dotboost.data.formats import yolo
 from dotboost.data.formats.documents import read_lines
 from dotboost.data.formats.entries import Entry, Reading, blamed_on, points
-from dotboost.data.headers import read_header
-from dotboost.data.images import SUFFIXES
 from dotboost.data.locating import ImageLocator, stem_of
 from dotboost.data.sample import EVERY_CLASS, Label, Sample, ordered_classes
 from dotboost.errors import DotboostError, DotboostWarning, check_choice, listed
-from dotboost.files import walk
+from dotboost.io.files import walk
+from dotboost.io.headers import read_header
+from dotboost.io.images import SUFFIXES
 
 
 class Imported(NamedTuple):

@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path, PurePath, PureWindowsPath
 from unicodedata import normalize
 
-from dotboost.data.images import SUFFIXES, image_files
 from dotboost.data.splits import split_of_folders
 from dotboost.errors import DotboostError, listed
+from dotboost.io.images import SUFFIXES, image_files
 
 _IMAGE_FOLDER = re.compile(r"image|img|photo|picture|frame|raw", re.IGNORECASE)
 _MASK_FOLDER = re.compile(r"mask|segmentation", re.IGNORECASE)

@@ -8,11 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from dotboost import boxes
 from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
-from dotboost.data.images import Image, ValueRange, as_pixels
-from dotboost.data.outlines import Outline, fill
 from dotboost.errors import DotboostError
+from dotboost.geometry import boxes
+from dotboost.geometry.outlines import Outline, fill
+from dotboost.io.images import Image, as_pixels
+from dotboost.io.pixels import ValueRange
 
 DEFAULT_CLASS = "object"
 EVERY_CLASS = -1
@@ -37,6 +38,12 @@ class Sample:
     labels: Sequence[Label] = ()
     # The file's path, or the image's place in the list that it came from.
     name: str = field(default="")
+    # False if objects other than the labelled ones may be in the image.
+    complete: bool = True
+    # The classes that nobody looked for in this image, because its own data set lacked them.
+    unlabelled_classes: frozenset[int] = frozenset()
+    # Boxes known to hold no object, such as suggestions that the user rejected.
+    negatives: Floats = field(default_factory=lambda: _boxes([]))
 
     @property
     def path(self) -> Path | None:

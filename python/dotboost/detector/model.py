@@ -8,17 +8,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dotboost import _core, boxes, model_file
-from dotboost.cascade import Cascade
+from dotboost import _core
 from dotboost.data.dataset import Dataset, check_dataset, unlabelled
-from dotboost.data.images import Image, ValueRange, as_pixels, check_value_range, with_channels
 from dotboost.data.sample import plain_metadata
-from dotboost.detections import Detections
-from dotboost.detector.assembly import Assembly
 from dotboost.detector.estimate import Estimate
 from dotboost.detector.recipe import Recipe
+from dotboost.detector.train.assembly import Assembly
 from dotboost.detector.transfer import METHODS, Gallery, Method, Transfer
 from dotboost.detector.windows import count_windows
+from dotboost.dot.cascade import Cascade
 from dotboost.errors import (
     DotboostError,
     check_choice,
@@ -27,8 +25,13 @@ from dotboost.errors import (
     check_number,
     listed,
 )
-from dotboost.files import PathLike
-from dotboost.model_file import Contents
+from dotboost.geometry import boxes
+from dotboost.io.files import PathLike
+from dotboost.io.images import Image, as_pixels
+from dotboost.io.pixels import ValueRange, check_value_range, with_channels
+from dotboost.model import model_file
+from dotboost.model.detections import Detections
+from dotboost.model.model_file import Contents
 from dotboost.prior.model import ContextPrior
 from dotboost.progress import Progress
 
@@ -84,7 +87,7 @@ class Detector(model_file.Saveable):
             progress: Called with the name of a step and the share of it that is done.
             value_range: The values of black and white in images that are not 8-bit.
         """
-        from dotboost.detector import training
+        from dotboost.detector.train import pipeline as training
 
         check_dataset(data)
         check_instance("recipe", recipe, Recipe)

@@ -7,12 +7,13 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 
-from dotboost import _core, boxes
+from dotboost import _core
 from dotboost.arrays import Bytes, Flags, Floats, Indices
-from dotboost.detections import Detections
-from dotboost.detector.places import Places
+from dotboost.data.segmentation import cut_out
+from dotboost.detector.train.regions import Places
 from dotboost.errors import DotboostError
-from dotboost.silhouettes import cut_out
+from dotboost.geometry import boxes
+from dotboost.model.detections import Detections
 
 Method = Literal["best", "rescored", "refined"]
 METHODS = ("best", "rescored", "refined")

@@ -3,8 +3,8 @@
 import numpy as np
 
 from dotboost.arrays import Floats
-from dotboost.cascade import Window
 from dotboost.detector.recipe import Recipe
+from dotboost.dot.cascade import Window
 
 # A box this far from its window in log aspect ratio still overlaps it with an IoU of 0.68.
 REACH = 0.42

@@ -8,17 +8,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from dotboost import boxes
 from dotboost.arrays import Floats
-from dotboost.data.images import with_channels
-from dotboost.drawing import class_colour
 from dotboost.evaluation import tables
-from dotboost.evaluation.coverage import Coverage
-from dotboost.evaluation.mistakes import Mistake
-from dotboost.evaluation.summary import Evaluation
-from dotboost.files import write_file
+from dotboost.geometry import boxes
+from dotboost.geometry.warping import cropped
+from dotboost.io.files import write_file
+from dotboost.io.pixels import with_channels
+from dotboost.metrics.coverage import Coverage
+from dotboost.metrics.mistakes import Mistake
+from dotboost.metrics.summary import Evaluation
 from dotboost.threads import parallel_map
-from dotboost.warping import cropped
+from dotboost.viz.drawing import class_colour
 
 _CROP = 168
 _MOST_CURVES = 12

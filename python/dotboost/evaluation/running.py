@@ -6,18 +6,18 @@ from typing import TypeVar, overload
 
 import numpy as np
 
-from dotboost import boxes
 from dotboost.arrays import Bytes, Floats
 from dotboost.data.dataset import Dataset, check_dataset, warn_of_repairs
-from dotboost.data.images import ValueRange
 from dotboost.data.sample import Sample
-from dotboost.detections import Detections
 from dotboost.detector.model import Detector
 from dotboost.errors import DotboostError, listed
-from dotboost.evaluation.coverage import WINDOWS, Coverage
-from dotboost.evaluation.mistakes import worst_mistakes
-from dotboost.evaluation.summary import Evaluation, score
+from dotboost.geometry import boxes
+from dotboost.io.pixels import ValueRange
 from dotboost.matcher.model import Matcher
+from dotboost.metrics.coverage import WINDOWS, Coverage
+from dotboost.metrics.mistakes import worst_mistakes
+from dotboost.metrics.summary import Evaluation, score
+from dotboost.model.detections import Detections
 from dotboost.prior.model import ContextPrior
 from dotboost.progress import Progress, counted
 from dotboost.threads import parallel_map

@@ -1,7 +1,7 @@
 """A result's figures in rows and sentences, for the terminal and for the report."""
 
-from dotboost.evaluation.coverage import Coverage
-from dotboost.evaluation.summary import Evaluation
+from dotboost.metrics.coverage import Coverage
+from dotboost.metrics.summary import Evaluation
 
 _SHARES = {"AP50": "ap50", "AP75": "ap75", "AP": "ap", "precision": "precision", "recall": "recall"}
 

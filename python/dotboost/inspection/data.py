@@ -4,16 +4,16 @@ from collections import defaultdict
 
 import numpy as np
 
-from dotboost import boxes
 from dotboost.arrays import Bytes
 from dotboost.data.dataset import Dataset
 from dotboost.data.sample import Sample
-from dotboost.drawing import draw_outlines
 from dotboost.errors import DotboostError, listed
 from dotboost.evaluation.tables import aligned
-from dotboost.inspection.sheets import fitted, sheet
+from dotboost.geometry import boxes
 from dotboost.progress import Progress, counted
 from dotboost.threads import parallel_map
+from dotboost.viz.drawing import draw_outlines
+from dotboost.viz.sheets import fitted, sheet
 
 _SHOWN, _THUMBNAIL = 48, 340
 _SMALL_PIXELS, _FEW_OBJECTS = 12, 5

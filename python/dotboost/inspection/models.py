@@ -9,15 +9,14 @@ import numpy as np
 
 from dotboost.arrays import Bytes
 from dotboost.detector.model import Detector
-from dotboost.inspection.sheets import fitted, sheet, template_picture
+from dotboost.inspection.matchers import matcher_sections, template_summary
 from dotboost.matcher.model import Matcher
-from dotboost.matcher.outline import AT, WEIGHT
-from dotboost.matcher.template import Template
 from dotboost.prior.model import ContextPrior
+from dotboost.viz.sheets import fitted, sheet, template_picture
 
 Sections = Iterator[tuple[str, list[Bytes]]]
 _MOST_PICTURES, _MOST_SECTIONS = 40, 30
-_FOR, _AGAINST, _FLAT = (130, 255, 130), (130, 130, 255), (255, 140, 60)
+_FOR, _AGAINST = (130, 255, 130), (130, 130, 255)
 _SIDE = 190
 
 
@@ -32,8 +31,8 @@ def inspect_model(model: Detector | Matcher | ContextPrior) -> tuple[str, Bytes]
             name: getattr(model, name) for name in ("class_names", "threshold", "mask_learning")
         }
         for index, one in enumerate(model.templates[:_MOST_SECTIONS], 1):
-            settings[f"template {index}"] = _summary(one)
-        sections = _matcher(model)
+            settings[f"template {index}"] = template_summary(one)
+        sections = matcher_sections(model)
     else:
         settings = {name: getattr(model, name) for name in ("class_names", "features", "position")}
         settings, sections = settings | asdict(model.recipe), _prior(model)
@@ -64,33 +63,6 @@ def _detector(detector: Detector) -> Sections:
         ]
         count = f"{len(pictures)} of {len(cascade.templates)} templates"
         yield f"{title}: {count}. Green votes for, red against; black is masked out", pictures
-
-
-def _summary(template: Template) -> str:
-    (low, high), (least, most) = np.degrees(template.angles), template.freedom[1]
-    return (
-        f"{template.size[0]} x {template.size[1]} px, angles {low:g} to {high:g}, "
-        f"scales {least:g} to {most:g}, "
-        f"repeats every {np.degrees(template.period):g} degrees, {len(template.views.poses)} views"
-    )
-
-
-def _matcher(matcher: Matcher) -> Sections:
-    for number, template in enumerate(matcher.templates[:_MOST_SECTIONS], 1):
-        zoom = _SIDE / max(template.size)
-        picture = fitted(np.zeros(template.size[::-1], np.uint8), _SIDE)
-        edges = template.outlines[template.judged]
-        shades = np.minimum(1, 0.3 + edges[:, WEIGHT] / edges[:, WEIGHT].max())
-        points = np.vstack([template.flats[:, AT], edges[:, AT]]) + template.anchor
-        tints = [_FLAT] * len(template.flats) + np.outer(shades, _FOR).tolist()
-        for place, tint in zip(np.rint(points * zoom).astype(int).tolist(), tints, strict=True):
-            cv2.circle(picture, place, 1, tint, -1)
-        views = [cascade.templates.max(axis=0) for cascade in template.views.cascades()]
-        pictures = [template_picture(view) for view in views[:: -(-len(views) // 5)]]
-        yield (
-            f"Template {number}: edge points, flat points in blue, and some masked views",
-            [picture, *pictures],
-        )
 
 
 def _prior(prior: ContextPrior) -> Sections:

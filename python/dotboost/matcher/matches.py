@@ -5,11 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from dotboost import _core, boxes
+from dotboost import _core
 from dotboost.arrays import Floats
-from dotboost.detections import Detections
+from dotboost.geometry import boxes
+from dotboost.geometry.warping import opencv_matrix, turning
 from dotboost.matcher.template import Template
-from dotboost.warping import opencv_matrix, turning
+from dotboost.model.detections import Detections
 
 
 class Table(NamedTuple):

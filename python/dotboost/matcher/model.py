@@ -11,10 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dotboost import _core, boxes, model_file
+from dotboost import _core
 from dotboost.arrays import Bytes
 from dotboost.data.dataset import unlabelled
-from dotboost.data.images import Image, ValueRange, as_pixels, check_value_range
 from dotboost.data.sample import DEFAULT_CLASS
 from dotboost.errors import (
     DotboostError,
@@ -24,12 +23,16 @@ from dotboost.errors import (
     check_pair,
     listed,
 )
-from dotboost.files import PathLike
-from dotboost.matcher import tuning
+from dotboost.geometry import boxes
+from dotboost.io.files import PathLike
+from dotboost.io.images import Image, as_pixels
+from dotboost.io.pixels import ValueRange, check_value_range
+from dotboost.matcher.build import tuning
+from dotboost.matcher.build.picture import Picture
 from dotboost.matcher.matches import Matches, Table
-from dotboost.matcher.picture import Picture
 from dotboost.matcher.template import Template
-from dotboost.model_file import Contents
+from dotboost.model import model_file
+from dotboost.model.model_file import Contents
 
 MOST_TEMPLATES = 10_000
 

@@ -10,12 +10,12 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Array, Floats
 from dotboost.errors import DotboostError
-from dotboost.matcher import outline
-from dotboost.matcher.flats import flat_points
-from dotboost.matcher.outline import AT, CONTRAST, SIGNS, WEIGHT
-from dotboost.matcher.picture import Picture
-from dotboost.matcher.tuning import Backgrounds, Mode
-from dotboost.matcher.views import Views
+from dotboost.matcher.build import outline
+from dotboost.matcher.build.flats import flat_points
+from dotboost.matcher.build.outline import AT, CONTRAST, SIGNS, WEIGHT
+from dotboost.matcher.build.picture import Picture
+from dotboost.matcher.build.tuning import Backgrounds, Mode
+from dotboost.matcher.build.views import Views
 
 _FEWEST_POINTS = 8
 _JUDGED_POINTS, _FINEST_POINTS = 320, 1000

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dotboost import boxes
 from dotboost.arrays import Floats
 from dotboost.errors import check_number, check_pair
+from dotboost.geometry import boxes
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from dotboost import _core, boxes, model_file
+from dotboost import _core
 from dotboost.arrays import Array, Bytes, Floats
 from dotboost.data.dataset import Dataset, check_dataset
-from dotboost.data.images import Image, ValueRange, as_pixels, check_value_range, with_channels
-from dotboost.detections import Detections
 from dotboost.errors import (
     DotboostError,
     check_choice,
@@ -19,7 +17,12 @@ from dotboost.errors import (
     check_number,
     listed,
 )
-from dotboost.model_file import Contents
+from dotboost.geometry import boxes
+from dotboost.io.images import Image, as_pixels
+from dotboost.io.pixels import ValueRange, check_value_range, with_channels
+from dotboost.model import model_file
+from dotboost.model.detections import Detections
+from dotboost.model.model_file import Contents
 from dotboost.prior import searching
 from dotboost.prior.features import KINDS, Kind
 from dotboost.prior.grid import Grid

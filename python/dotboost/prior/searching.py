@@ -8,9 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dotboost import _core, boxes
+from dotboost import _core
 from dotboost.arrays import Floats, Indices
 from dotboost.errors import DotboostError
+from dotboost.geometry import boxes
 from dotboost.prior.grid import Grid
 
 Scorer: TypeAlias = Callable[[Any, Floats], ArrayLike]

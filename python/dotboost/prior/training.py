@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dotboost import _core, boxes
+from dotboost import _core
 from dotboost.arrays import Array, Floats, Indices
 from dotboost.data.dataset import Dataset, no_usable_box, warn_of_repairs
-from dotboost.data.images import ValueRange, with_channels
 from dotboost.data.sample import Sample
+from dotboost.geometry import boxes
+from dotboost.io.pixels import ValueRange, with_channels
 from dotboost.prior.features import Kind, feature_pool
 from dotboost.prior.recipe import PriorRecipe
 from dotboost.prior.trees import Layout, Tree

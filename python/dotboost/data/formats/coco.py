@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from dotboost.data.formats.entries import Entry, Mark, Reading, flag, number, points
-from dotboost.data.headers import read_header
-from dotboost.data.images import MOST_PIXELS, write_image
-from dotboost.data.outlines import Outline, trace
 from dotboost.data.sample import EVERY_CLASS, Label, Sample, plain_metadata
 from dotboost.errors import DotboostError
-from dotboost.files import make_folder, write_file
+from dotboost.geometry.outlines import Outline, trace
+from dotboost.io.files import make_folder, write_file
+from dotboost.io.headers import read_header
+from dotboost.io.images import write_image
+from dotboost.io.pixels import MOST_PIXELS
 
 _OWN_KEYS = frozenset(
     [

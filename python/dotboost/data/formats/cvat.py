@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from dotboost.data.formats.entries import Entry, Mark, Reading, flag, number, points
-from dotboost.data.outlines import circle
-from dotboost.warping import turning
+from dotboost.geometry.outlines import circle
+from dotboost.geometry.warping import turning
 
 
 def read(path: Path, root: Element, reading: Reading) -> None:

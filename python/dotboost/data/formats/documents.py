@@ -6,7 +6,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
 from dotboost.errors import DotboostError
-from dotboost.files import read_file
+from dotboost.io.files import read_file
 
 MOST_BYTES = 1 << 30
 

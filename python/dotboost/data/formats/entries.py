@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from dotboost.data.outlines import Outline
 from dotboost.errors import DotboostError
+from dotboost.geometry.outlines import Outline
 
 
 class Mark(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dotboost.data.formats.entries import Entry, Mark, Reading, flag, number, points
-from dotboost.data.outlines import circle
+from dotboost.geometry.outlines import circle
 
 
 def read(path: Path, document: dict[str, Any], reading: Reading) -> None:

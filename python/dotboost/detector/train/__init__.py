@@ -1,0 +1,1 @@
+"""Training a detector. `pipeline` names the steps."""

@@ -1,0 +1,93 @@
+"""Finding background in the scenes: at random, or wherever a cascade is fooled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from dotboost import _core
+from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
+from dotboost.detector.recipe import Recipe
+from dotboost.detector.train.regions import Places
+from dotboost.detector.train.scenes import UNSURE, Scene
+from dotboost.dot.cascade import Cascade, Window
+from dotboost.geometry import boxes
+from dotboost.threads import parallel_map
+
+# Windows that overlap more than this are one candidate.
+CANDIDATE_OVERLAP = (0.5, 1.1)
+# A box that overlaps no object this much is background.
+BACKGROUND_IOU = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """For each of some boxes, the object that it overlaps most."""
+
+    overlap: Floats
+    xyxy: Floats
+    class_id: Indices
+    # True where the labels do not say what the box holds.
+    ignored: Flags
+
+    @classmethod
+    def of(cls, places: Places, scenes: Sequence[Scene]) -> Self:
+        """The truth of boxes that are ordered by scene."""
+        count = len(places)
+        truth = cls(
+            np.zeros(count), places.xyxy.copy(), np.full(count, UNSURE), np.zeros(count, bool)
+        )
+        ends = np.searchsorted(places.picture, np.arange(len(scenes) + 1))
+        for scene, first, end in zip(scenes, ends, ends[1:], strict=False):
+            rows = slice(first, end)
+            own = boxes.clipped(places.xyxy[rows], scene.pixels.size)
+            if len(scene.xyxy):
+                truth.overlap[rows], which = boxes.nearest(own, scene.xyxy)
+                truth.xyxy[rows], truth.class_id[rows] = scene.xyxy[which], scene.class_id[which]
+            if len(scene.ignore):
+                within = boxes.nearest(own, scene.ignore, boxes.share_inside)[0] > 0.5
+                near = boxes.nearest(own, scene.ignore)[0] > BACKGROUND_IOU
+                truth.ignored[rows] = (within | near) & (truth.overlap[rows] < 0.5)
+        truth.ignored[(truth.class_id == UNSURE) & (truth.overlap >= BACKGROUND_IOU)] = True
+        return truth
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(
+            self.overlap[rows], self.xyxy[rows], self.class_id[rows], self.ignored[rows]
+        )
+
+    def background(self, only_class: int | None = None, overlap: float = BACKGROUND_IOU) -> Flags:
+        """Which boxes are surely not an object; or, given a class, not one of that class."""
+        other = only_class is not None and self.class_id != only_class
+        return ((self.overlap < overlap) | other) & ~self.ignored
+
+
+def random_windows(
+    scenes: Sequence[Scene], window: Window, min_size: float, count: int, rng: np.random.Generator
+) -> Places:
+    """Boxes spread over positions and sizes as a scan's are, ordered by scene."""
+    sides = np.array([scene.pixels.size for scene in scenes], np.float64)
+    areas = sides.prod(axis=1)
+    picture = np.sort(rng.choice(len(scenes), count, p=areas / areas.sum()))
+    largest = np.maximum(min_size, np.sqrt(areas[picture]))
+    sizes = min_size / np.sqrt(rng.uniform((min_size / largest) ** 2, 1))
+    xyxy = boxes.around(
+        rng.random((count, 2)) * sides[picture], boxes.sides_of(sizes, window.aspect)
+    )
+    return Places([scene.pixels for scene in scenes], picture, xyxy)
+
+
+def scan(
+    recipe: Recipe, cascade: Cascade, scenes: Sequence[Scene], min_size: float, most: int
+) -> tuple[Places, Array, Bytes]:
+    """The cascade's best windows in each scene, ordered by scene, with their scores and samples."""
+    compiled = cascade.compiled(recipe.row_step)
+    scanner = _core.Detector(recipe.search(), [(compiled, 0)], CANDIDATE_OVERLAP, [], 1, (1, 0))
+
+    def best(scene: Scene) -> tuple[Floats, Array, Bytes]:
+        return scanner.propose(scene.pixels, (min_size, np.inf), most + 6 * len(scene.xyxy))
+
+    xyxy, scores, samples = zip(*parallel_map(best, scenes), strict=True)
+    places = Places.grouped([scene.pixels for scene in scenes], xyxy)
+    return places, np.concatenate(scores), np.concatenate(samples)

@@ -1,0 +1,58 @@
+"""View clusters: HOG, reduced to two dimensions by locally linear embedding, then k-means."""
+
+from typing import Literal
+
+import numpy as np
+
+from dotboost import _core
+from dotboost.arrays import Bytes, Indices
+from dotboost.detector.train.regions import Places
+from dotboost.dot.cascade import Window
+from dotboost.geometry import boxes
+
+_PORTRAIT_CELL_PIXELS, _PORTRAIT_OBJECTS = 3, 200
+_MOST_VIEWS = 12
+_LEAST_PER_VIEW = 30
+# Boxes whose log aspect ratios spread less than this show one view.
+_ONE_VIEW_SPREAD = 0.15
+
+
+def _count_views(places: Places) -> int:
+    """How many views the objects' shapes suggest."""
+    if boxes.aspects(places.xyxy).std() < _ONE_VIEW_SPREAD:
+        return 1
+    return int(np.clip(len(places) // _LEAST_PER_VIEW, 1, _MOST_VIEWS))
+
+
+def cluster_views(
+    places: Places, wanted: int | Literal["auto"], rng: np.random.Generator
+) -> Indices:
+    """The view of each object. Too few objects to embed are all of one view."""
+    count = _count_views(places) if wanted == "auto" else wanted
+    if count == 1 or len(places) < max(8, 2 * count):
+        return np.zeros(len(places), np.int64)
+    from sklearn.cluster import KMeans
+    from sklearn.manifold import LocallyLinearEmbedding
+    from threadpoolctl import threadpool_limits
+
+    hog = _core.Descriptor(8, 8, 1).describe(places.raw)[:, :12].reshape(len(places), -1)
+    # Sums split over threads would differ in their last bits from one machine to the next.
+    with threadpool_limits(1):
+        embedding = LocallyLinearEmbedding(n_neighbors=min(12, len(hog) - 1), eigen_solver="dense")
+        plane = embedding.fit_transform(hog.astype(np.float64))
+        return (
+            KMeans(count, n_init=4, random_state=rng.integers(1 << 31))
+            .fit_predict(plane)
+            .astype(np.int64)
+        )
+
+
+def portraits(places: Places, views: Indices, window: Window) -> Bytes:
+    """The mean BGR picture of each view, in the window's shape."""
+    size = (_PORTRAIT_CELL_PIXELS * window.inner).astype(int).tolist()
+    means = np.zeros((views.max() + 1, size[1], size[0], 3))
+    for view, mean in enumerate(means):
+        own = places[np.flatnonzero(views == view)[:_PORTRAIT_OBJECTS]]
+        for picture, box in zip(own.picture.tolist(), own.xyxy.tolist(), strict=True):
+            mean += own.pictures[picture].crop(box, size) / len(own)
+    return np.rint(means).astype(np.uint8)

@@ -1,0 +1,1 @@
+"""Dominant orientation templates, which the detector and the matcher share."""

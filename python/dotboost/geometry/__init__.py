@@ -1,0 +1,1 @@
+"""Boxes, outlines and affine maps."""

@@ -1,0 +1,1 @@
+"""Building a matcher's template from a picture."""

@@ -1,0 +1,1 @@
+"""Scores of detections against labels. Nothing here runs a model."""

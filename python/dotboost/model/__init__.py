@@ -1,0 +1,1 @@
+"""What the three models share: their base class and their results."""
