@@ -1,11 +1,9 @@
 """The `dotboost` command. Data goes to standard output; progress and messages to standard error."""
 
-import warnings
 from importlib import import_module
 from typing import Any
 
 import click
-import cv2
 
 from dotboost.cli.messages import as_messages
 
