@@ -46,6 +46,28 @@ def walk(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if name[0] != ".")
 
 
+def check_not_input(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse outputs that are also inputs, under any name: a symbolic or a hard link too.
+
+    `inputs` is gone through only if some output exists already.
+    """
+    existing = {identity: path for path in outputs if (identity := _identity(path))}
+    for path in inputs if existing else ():
+        if output := existing.get(_identity(path) or ()):
+            which = "an input" if output == path else f"the input {path}"
+            raise DotboostError(f"will not replace {output}: it is {which}")
+
+
+def _identity(path: Path) -> tuple[object, ...] | None:
+    """What all the names of one file share, or None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    # Some network drives number no files.
+    return status.st_dev, status.st_ino or os.path.realpath(path)
+
+
 def make_folder(folder: Path, empty: bool) -> None:
     """Make sure that a folder is there. If it must be `empty`, nothing in it can be replaced."""
     try:

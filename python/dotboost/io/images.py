@@ -15,7 +15,8 @@ from dotboost.io.files import PathLike, as_path, for_opencv, read_file, walk, wr
 from dotboost.io.pixels import TOO_LARGE, ValueRange, to_8_bit
 
 SUFFIXES = frozenset(
-    [".bmp", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"]
+    {".avif", ".bmp", ".dib", ".gif", ".heic", ".heif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg"}
+    | {".jpg", ".mpo", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
 _AS_SHOWN = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 
