@@ -13,7 +13,14 @@ from numpy.typing import ArrayLike
 
 from dotboost.data.sample import DEFAULT_CLASS, EVERY_CLASS, Label, Sample, ordered_classes
 from dotboost.data.splits import HELD_OUT
-from dotboost.errors import DotboostError, DotboostWarning, check_integer, check_number, listed
+from dotboost.errors import (
+    DotboostError,
+    DotboostWarning,
+    check_choice,
+    check_integer,
+    check_number,
+    listed,
+)
 from dotboost.geometry.boxes import as_boxes
 from dotboost.geometry.outlines import trace
 from dotboost.io.files import PathLike, as_path
@@ -72,6 +79,7 @@ class Dataset(Sequence[Sample]):
         ignore: Iterable[ArrayLike] | None = None,
         masks: Iterable[Any] | None = None,
         metadata: Iterable[Any] | None = None,
+        complete: Iterable[bool] | None = None,
     ) -> Self:
         """Make a data set in memory. Each argument has one entry per image.
 
@@ -81,6 +89,7 @@ class Dataset(Sequence[Sample]):
             ignore: An (m, 4) array of boxes that are neither objects nor background.
             masks: An (n, h, w) array of the objects' outlines, or None.
             metadata: A value for each box, or None. `Detector.transfer` hands it back.
+            complete: False if the image may hold other objects than those given.
         """
         sources = _entries("images", images)
         count = len(sources)
@@ -94,6 +103,7 @@ class Dataset(Sequence[Sample]):
         names = ordered_classes({name for row in named for name in row})
         ids = {name: index for index, name in enumerate(names)}
         outlined, extras = per_box("masks", masks), per_box("metadata", metadata)
+        finished = [True] * count if complete is None else _entries("complete", complete, count)
         samples = []
         for i, ignored in enumerate(_entries("ignore", ignore, count)):
             if any(mask is not None and np.ndim(mask) != 2 for mask in outlined[i]):
@@ -107,7 +117,9 @@ class Dataset(Sequence[Sample]):
                 )
             ]
             found += [Label(box, EVERY_CLASS, True) for box in as_boxes(ignored, f"ignore[{i}]")]
-            samples.append(_sample(sources[i], found, f"images[{i}]"))
+            is_complete = check_choice(f"complete[{i}]", finished[i], (True, False))
+            sample = _sample(sources[i], found, f"images[{i}]")
+            samples.append(replace(sample, complete=is_complete))
         return cls(samples, names)
 
     @classmethod
@@ -144,7 +156,8 @@ class Dataset(Sequence[Sample]):
         def kept(sample: Sample) -> Sample:
             labels = [label for label in sample.labels if label.class_id in ids]
             labels = [replace(label, class_id=ids[label.class_id]) for label in labels]
-            return replace(sample, labels=labels)
+            unlabelled = frozenset(ids[old] for old in sample.unlabelled_classes if old in ids)
+            return replace(sample, labels=labels, unlabelled_classes=unlabelled)
 
         data = type(self)(map(kept, self), names)
         data.split_name = self.split_name
@@ -152,6 +165,33 @@ class Dataset(Sequence[Sample]):
         if held_out := self._held_out:
             data._held_out = partial(_filtered, held_out, names)
         return data
+
+    def __add__(self, other: "Dataset") -> Self:
+        """The images of both sets, with classes merged by name.
+
+        A class that only one set has is unlabelled in the other's images, not absent from them.
+        A set that has no classes at all is a set of backgrounds.
+        """
+        if not isinstance(other, Dataset):
+            return NotImplemented
+        names = list(dict.fromkeys(self.class_names + other.class_names))
+        data = type(self)([*self._widened(names), *other._widened(names)], names)
+        data.filtered = self.filtered or other.filtered
+        data.split_name = self.split_name if self.split_name == other.split_name else None
+        if self._held_out or other._held_out:
+            data._held_out = partial(_held_out_of_both, self, other)
+        return data
+
+    def _widened(self, names: list[str]) -> list[Sample]:
+        """The samples, numbered by a longer list of classes, of which the new are unlabelled."""
+        used = {label.class_id for sample in self for label in sample.labels}
+        # A number that has no box only fills a gap: see `ordered_classes`.
+        known = {name for i, name in enumerate(self.class_names) if i in used or not name.isdigit()}
+        new = frozenset(i for i, name in enumerate(names) if known and name not in known)
+        return [
+            replace(sample, unlabelled_classes=sample.unlabelled_classes | new)
+            for sample in self._keeping(names)
+        ]
 
     def for_evaluation(self) -> "Dataset":
         """A held-out split, if `load` chose this one unasked; or else this."""
@@ -196,6 +236,14 @@ class Dataset(Sequence[Sample]):
 
 def _filtered(load: Callable[[], Dataset], names: list[str]) -> Dataset:
     return load()._keeping(names)
+
+
+def _held_out_of_both(first: Dataset, second: Dataset) -> Dataset:
+    """The held-out splits that these have, joined. A set that has none adds no images."""
+    parts = [data.for_evaluation() for data in (first, second) if data._held_out]
+    names = list(dict.fromkeys(first.class_names + second.class_names))
+    joined = sum(parts[1:], parts[0])
+    return joined + Dataset([], names)
 
 
 def check_dataset(data: object) -> None:

@@ -168,6 +168,9 @@ def _merged(located: list[tuple[Path, Entry]]) -> dict[Path, Entry]:
                     f"{first.file} and {entry.file} both label {image}: name the one to read"
                 )
             first.marks += entry.marks
+            first.negatives += entry.negatives
+            first.complete &= entry.complete
+            first.unlabelled_classes &= entry.unlabelled_classes
     return merged
 
 
@@ -217,7 +220,9 @@ def _samples(entries: dict[Path, Entry], reading: Reading) -> tuple[list[Sample]
                     mark.metadata,
                 )
             )
-        samples.append(Sample(image, labels, str(image)))
+        unlabelled = frozenset(ids[name] for name in entry.unlabelled_classes if name in ids)
+        negatives = np.sort(place(points(entry.negatives)).reshape(-1, 2, 2), axis=1).reshape(-1, 4)
+        samples.append(Sample(image, labels, str(image), entry.complete, unlabelled, negatives))
     return samples, names
 
 
@@ -226,7 +231,7 @@ def _placing(
 ) -> Callable[[Floats], Floats]:
     """The map from an entry's coordinates to the pixels of its image as it is shown."""
     zoom = np.ones(2)
-    if entry.marks and (entry.relative or min(entry.size) > 0):
+    if (entry.marks or entry.negatives) and (entry.relative or min(entry.size) > 0):
         header = read_header(image)
         if entry.relative:
             zoom = np.array(header.upright_size, float)

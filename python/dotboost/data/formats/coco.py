@@ -17,6 +17,8 @@ from dotboost.io.headers import read_header
 from dotboost.io.images import write_image
 from dotboost.io.pixels import MOST_PIXELS
 
+# LVIS's name for the classes that an image may hold without a label.
+_UNLABELLED = "not_exhaustive_category_ids"
 _OWN_KEYS = frozenset(
     [
         "id",
@@ -39,6 +41,11 @@ def read(path: Path, coco: dict[str, Any], reading: Reading) -> None:
             path,
             [str(image["file_name"])],
             size=(number(image.get("width") or 0), number(image.get("height") or 0)),
+            complete=flag(image.get("complete", True)),
+            unlabelled_classes=frozenset(
+                categories[_id(category)] for category in image.get(_UNLABELLED) or []
+            ),
+            negatives=list(map(_corners, image.get("negative_bboxes") or [])),
         )
         for image in coco["images"]
     }
@@ -59,6 +66,13 @@ def _id(value: Any) -> str:
     return str(value).removesuffix(".0")
 
 
+def _corners(bbox: Any) -> tuple[float, float, float, float]:
+    if not isinstance(bbox, list) or len(bbox) != 4:
+        raise DotboostError(f"a bbox must be x, y, width, height, got {bbox!r:.80}")
+    x, y, width, height = map(number, bbox)
+    return x, y, x + width, y + height
+
+
 def _mark(annotation: dict[str, Any], name: str) -> Mark:
     ignored = flag(annotation.get("iscrowd")) or flag(annotation.get("ignore"))
     outline = (
@@ -66,11 +80,8 @@ def _mark(annotation: dict[str, Any], name: str) -> Mark:
     )
     if outline and not annotation.get("bbox"):
         box = Mark.around(outline, name).box
-    elif isinstance(annotation["bbox"], list) and len(annotation["bbox"]) == 4:
-        x, y, width, height = map(number, annotation["bbox"])
-        box = (x, y, x + width, y + height)
     else:
-        raise DotboostError(f"a bbox must be x, y, width, height, got {annotation['bbox']!r:.80}")
+        box = _corners(annotation["bbox"])
     extras = {key: value for key, value in annotation.items() if key not in _OWN_KEYS}
     metadata = extras["metadata"] if list(extras) == ["metadata"] else extras or None
     return Mark(
@@ -123,6 +134,7 @@ def write(path: Path, samples: Sequence[Sample], class_names: Sequence[str]) -> 
         width, height = read_header(file).upright_size
         name = Path(os.path.relpath(file.resolve(), path.resolve().parent)).as_posix()
         images.append({"id": image_id, "file_name": name, "width": width, "height": height})
+        images[-1] |= _coverage(sample)
         for label in sample.labels:
             annotations.append(
                 {
@@ -134,6 +146,17 @@ def write(path: Path, samples: Sequence[Sample], class_names: Sequence[str]) -> 
     categories = [{"id": index, "name": name} for index, name in enumerate(class_names, 1)]
     coco = {"images": images, "annotations": annotations, "categories": categories}
     write_file(path, json.dumps(coco).encode())
+
+
+def _coverage(sample: Sample) -> dict[str, Any]:
+    """What an image's labels leave open or rule out. Other readers pass over these keys."""
+    negatives = [[x0, y0, x1 - x0, y1 - y0] for x0, y0, x1, y1 in sample.negatives.tolist()]
+    lists = {
+        _UNLABELLED: sorted(class_id + 1 for class_id in sample.unlabelled_classes),
+        "negative_bboxes": negatives,
+    }
+    keys: dict[str, Any] = {} if sample.complete else {"complete": False}
+    return keys | {key: values for key, values in lists.items() if values}
 
 
 def _annotation(label: Label, image_name: str) -> dict[str, Any]:

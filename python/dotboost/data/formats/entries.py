@@ -40,6 +40,10 @@ class Entry:
     size: tuple[float, float] = (0, 0)
     # True if coordinates are shares of the image's sides.
     relative: bool = False
+    # As in `Sample`, but with classes by name.
+    complete: bool = True
+    unlabelled_classes: frozenset[str] = frozenset()
+    negatives: list[tuple[float, float, float, float]] = field(default_factory=list)
 
 
 @dataclass
