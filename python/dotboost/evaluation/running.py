@@ -1,28 +1,41 @@
 """Running a model of any kind over labelled images, to score it."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import TypeVar, overload
+from typing import Generic, NamedTuple, TypeVar, overload
 
 import numpy as np
 
-from dotboost.arrays import Bytes, Floats
+from dotboost.arrays import Bytes, Floats, Indices
 from dotboost.data.dataset import Dataset, check_dataset, warn_of_repairs
+from dotboost.data.fingerprints import fingerprint
 from dotboost.data.sample import Sample
 from dotboost.detector.model import Detector
-from dotboost.errors import DotboostError, listed
+from dotboost.errors import DotboostError, DotboostWarning, listed
 from dotboost.geometry import boxes
-from dotboost.io.pixels import ValueRange
 from dotboost.matcher.model import Matcher
 from dotboost.metrics.coverage import WINDOWS, Coverage
-from dotboost.metrics.mistakes import worst_mistakes
-from dotboost.metrics.summary import Evaluation, score
+from dotboost.metrics.matching import Matching, match_image
+from dotboost.metrics.mistakes import strongest_false_alarms
+from dotboost.metrics.selection import Selection
+from dotboost.metrics.summary import Evaluation, summarise
 from dotboost.model.detections import Detections
 from dotboost.prior.model import ContextPrior
 from dotboost.progress import Progress, counted
 from dotboost.threads import parallel_map
 
+Model = Detector | Matcher | ContextPrior
 Result = TypeVar("Result")
+
+
+class _Run(NamedTuple, Generic[Result]):
+    """One image with its boxes repaired, the number of repairs, and what the model gave for it."""
+
+    sample: Sample
+    repairs: int
+    seen: bool
+    result: Result
 
 
 @overload
@@ -32,73 +45,107 @@ def evaluate(
 @overload
 def evaluate(model: ContextPrior, data: Dataset, progress: Progress | None = None) -> Coverage: ...
 def evaluate(
-    model: Detector | Matcher | ContextPrior, data: Dataset, progress: Progress | None = None
+    model: Model, data: Dataset, progress: Progress | None = None
 ) -> Evaluation | Coverage:
-    """Score a model on labelled images that it was not trained on.
+    """Score a model on labelled images.
+
+    The images that it was trained on are left out, and counted in the result's `seen`. If no other
+    image has an object they are scored after all, and `training_fit` is set.
 
     Classes are paired by name, and the data's other classes are left out. So are those
     that `classes=` or `only` removed. If the model and the data have one class each, the two are
     paired whatever their names.
     """
-    if not isinstance(model, Detector | Matcher | ContextPrior):
+    if not isinstance(model, Model):
         raise DotboostError(f"cannot evaluate a {type(model).__name__}: see dotboost.load")
     check_dataset(data)
     data = data.for_evaluation()
-    names = model.class_names
-    theirs = names if len(names) == len(data.class_names) == 1 else data.class_names
     if not any(sample.objects for sample in data):
         raise DotboostError("there are no labelled objects to evaluate on")
-    scored = {index: name for index, name in enumerate(theirs) if name in names}
-    if not scored:
-        raise DotboostError(f"the model finds {listed(names)}, but the data has {listed(theirs)}")
+    classes, ids = _pair_classes(model.class_names, data)
     if isinstance(model, ContextPrior):
-        return _coverage(model, data.only(data.class_names[index] for index in scored), progress)
-    if not data.filtered:
-        # Whatever is found of a class that the data lacks is a false alarm.
-        theirs = list(dict.fromkeys([*theirs, *names]))
-        scored = {index: name for index, name in enumerate(theirs) if name in names}
-    ids = np.array([theirs.index(name) if name in theirs else len(theirs) for name in names])
+        return _coverage(model, data, classes, progress)
 
-    def find(_: Sample, pixels: Bytes) -> tuple[Detections, int]:
-        if isinstance(model, Matcher):
-            found, windows = model.match(pixels, threshold=0), 0
-            return replace(found, class_id=ids[found.class_id]), windows
-        boxed = model.detect(pixels, threshold=0)
-        return replace(boxed, class_id=ids[boxed.class_id]), model.count_windows(
-            *pixels.shape[1::-1]
-        )
+    def find(sample: Sample, pixels: Bytes) -> tuple[Matching, int]:
+        found, windows = _candidates(model, pixels)
+        return match_image(sample, replace(found, class_id=ids[found.class_id]), classes), windows
 
-    samples, results = _run(find, data, model.value_range, progress)
-    windows = sum(count for _, count in results)
-    detections = [found for found, _ in results]
-    misses, alarms = worst_mistakes(samples, detections, scored, model.threshold)
-    result = score(samples, detections, scored, model.threshold, windows)
-    return replace(result, misses=misses, false_alarms=alarms)
+    scored, left_out, selection = _run(find, model, data, classes, progress)
+    matchings = [matching for matching, _ in scored]
+    result = summarise(matchings, classes, model.threshold, sum(count for _, count in scored))
+    alarms = strongest_false_alarms((matching for matching, _ in left_out), classes)
+    return replace(result, seen_false_alarms=alarms, **vars(selection))
 
 
-def _coverage(prior: ContextPrior, data: Dataset, progress: Progress | None) -> Coverage:
+def _pair_classes(names: list[str], data: Dataset) -> tuple[dict[int, str], Indices]:
+    """The model's classes that are scored, by their ids in the data; and that id for each."""
+    labelled = names if len(names) == len(data.class_names) == 1 else data.class_names
+    if set(names).isdisjoint(labelled):
+        raise DotboostError(f"the model finds {listed(names)}, but the data has {listed(labelled)}")
+    every = [*labelled, *(name for name in names if name not in labelled)]
+    ids = [every.index(name) for name in names]
+    # What is found of a class that the data lacks is a false alarm, unless a filter removed it.
+    classes = {i: every[i] for i in ids if i < len(labelled) or not data.filtered}
+    return classes, np.array(ids)
+
+
+def _candidates(model: Detector | Matcher, pixels: Bytes) -> tuple[Detections, int]:
+    """All that the model finds, however faint, and the number of windows that it scanned."""
+    if isinstance(model, Detector):
+        return model.detect(pixels, threshold=0), model.count_windows(*pixels.shape[1::-1])
+    # A match's corners are those of its template, margin included, so its upright box is scored.
+    matches = model.match(pixels, threshold=0)
+    return Detections(matches.xyxy, matches.confidence, matches.class_id), 0
+
+
+def _coverage(
+    prior: ContextPrior, data: Dataset, classes: Collection[int], progress: Progress | None
+) -> Coverage:
     def overlaps(sample: Sample, pixels: Bytes) -> Floats:
-        each = (boxes.nearest(sample.xyxy, prior.propose(pixels, n))[0] for n in WINDOWS)
-        return np.array(list(each)) if sample.objects else np.empty((len(WINDOWS), 0))
+        truth = sample.xyxy[np.isin(sample.class_id, list(classes))]
+        each = (boxes.nearest(truth, prior.propose(pixels, n))[0] for n in WINDOWS)
+        return np.array(list(each)) if len(truth) else np.empty((len(WINDOWS), 0))
 
-    found = np.hstack(_run(overlaps, data, prior.value_range, progress)[1])
-    if not found.size:
+    scored, _, selection = _run(overlaps, prior, data, classes, progress)
+    if not any(image.size for image in scored):
         raise DotboostError("there are no labelled objects to evaluate on")
-    return Coverage(WINDOWS, found, len(data))
+    return Coverage(WINDOWS, np.hstack(scored), len(scored), **vars(selection))
 
 
 def _run(
     job: Callable[[Sample, Bytes], Result],
+    model: Model,
     data: Dataset,
-    value_range: ValueRange | None,
+    classes: Collection[int],
     progress: Progress | None,
-) -> tuple[list[Sample], list[Result]]:
-    """The samples with their boxes repaired, and the job's result for each."""
+) -> tuple[list[Result], list[Result], Selection]:
+    """The job's results on the images to score, and on the training images that are left out."""
+    training_images: frozenset[str] = getattr(model, "training_images", frozenset())
 
-    def one(sample: Sample) -> tuple[Sample, int, Result]:
-        pixels, sample, faults = sample.read(value_range, clip=False)
-        return sample, faults, job(sample, pixels)
+    def run(sample: Sample) -> _Run[Result] | DotboostError:
+        try:
+            pixels, sample, repairs = sample.read(model.value_range, clip=False)
+        except DotboostError as error:
+            return error.with_traceback(None)
+        seen = bool(training_images) and fingerprint(pixels) in training_images
+        return _Run(sample, repairs, seen, job(sample, pixels))
 
-    runs = list(counted(parallel_map(one, data), len(data), "Evaluating", progress))
-    warn_of_repairs((sample.name, faults) for sample, faults, _ in runs)
-    return [sample for sample, _, _ in runs], [result for _, _, result in runs]
+    outcomes = list(counted(parallel_map(run, data), len(data), "Evaluating", progress))
+    runs = [one for one in outcomes if isinstance(one, _Run)]
+    each = zip(data, outcomes, strict=True)
+    failures = [(sample.name, one) for sample, one in each if isinstance(one, DotboostError)]
+    if not runs:
+        raise failures[0][1]
+    for name, error in failures:
+        warnings.warn(f"skipped {name}: {error}", DotboostWarning, stacklevel=3)
+    warn_of_repairs((one.sample.name, one.repairs) for one in runs)
+
+    seen, new = ([one for one in runs if one.seen == flag] for flag in (True, False))
+    new_objects = any(label.class_id in classes for one in new for label in one.sample.objects)
+    selection = Selection(
+        seen=len(seen),
+        training_fit=bool(seen) and not new_objects,
+        unreadable=[name for name, _ in failures],
+    )
+    scored, left_out = (runs, []) if selection.training_fit else (new, seen)
+    return [one.result for one in scored], [one.result for one in left_out], selection

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dotboost.arrays import Floats, Indices
+from dotboost.arrays import Flags, Floats, Indices
 from dotboost.geometry import boxes, turned_boxes
 
 
@@ -16,6 +16,12 @@ class Pairs(NamedTuple):
     iou: Floats
     # The share of the first box that lies in the second.
     share_inside: Floats
+
+    def where(self, index: Flags | Indices) -> "Pairs":
+        """The pairs that a mask or positions select."""
+        return Pairs(
+            self.first[index], self.second[index], self.iou[index], self.share_inside[index]
+        )
 
 
 def overlapping(a: Floats, b: Floats) -> Pairs:

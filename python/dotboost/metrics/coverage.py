@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from dotboost.arrays import Floats
+from dotboost.metrics.selection import Selection
 
 WINDOWS = (10, 30, 100, 300, 1000, 3000, 10_000)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Coverage:
+class Coverage(Selection):
     """For each number of windows per image, each object's greatest IoU with one of them."""
 
     windows: tuple[int, ...]
@@ -30,6 +31,7 @@ class Coverage:
     def figures(self) -> dict[str, Any]:
         """Every number, by name, as plain data."""
         return {
+            **super().figures(),
             "images": self.images,
             "objects": self.overlaps.shape[1],
             "windows": list(self.windows),
@@ -39,6 +41,5 @@ class Coverage:
 
     def __repr__(self) -> str:
         pairs = zip(self.windows, np.asarray(self.recall()), strict=True)
-        return (
-            f"<Coverage: recall {', '.join(f'{share:.0%} with {n}' for n, share in pairs)} windows>"
-        )
+        recalls = ", ".join(f"{share:.0%} with {n}" for n, share in pairs)
+        return f"<{self._heading()}: recall {recalls} windows>"
