@@ -7,7 +7,7 @@ from pathlib import Path
 import dotboost
 import numpy as np
 from dotboost import Detector, Recipe
-from dotboost.dot.cascade import NO_FLOOR
+from dotboost.dot.cascade import NO_REJECTION
 from publishing import table
 from sets import (
     folder,
@@ -54,7 +54,7 @@ def paper_scale():
     size = float(np.sqrt(detector.cascades[0].window.inner.prod())) * detector.recipe.cell_pixels
     images = [sample.image() for sample in load("cells", "test")[:30]]
     whole = [
-        cascade.with_floors([NO_FLOOR] * 499 + [cascade.floors[-1]])
+        cascade.with_rejection_thresholds([NO_REJECTION] * 499 + [cascade.rejection_thresholds[-1]])
         for cascade in detector.cascades
     ]
     unpruned = replace(detector, _assembly=replace(detector._assembly, cascades=whole))

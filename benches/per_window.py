@@ -2,9 +2,9 @@
 
 import numpy as np
 from dotboost import _core
-from dotboost.detector.train.mining import Truth, random_windows
-from dotboost.detector.train.regions import Places
+from dotboost.detector.train.mining import Assignment, random_windows
 from dotboost.detector.train.scenes import Scene
+from dotboost.dot.regions import Regions
 from dotboost.geometry import boxes
 from sets import load
 
@@ -14,8 +14,8 @@ _WINDOWS = 60_000
 
 def objects_and_scenes(name, split):
     data = load(name, split)
-    scenes = [Scene(_core.Scene(s.image()), s.xyxy, s.class_id, s.ignore) for s in data]
-    return Places.grouped([scene.pixels for scene in scenes], [s.xyxy for s in scenes]), scenes
+    scenes = [Scene(_core.Pyramid(s.image()), s.xyxy, s.class_id, s.ignore) for s in data]
+    return Regions.grouped([scene.pixels for scene in scenes], [s.xyxy for s in scenes]), scenes
 
 
 def test_samples(name, detector):
@@ -23,9 +23,10 @@ def test_samples(name, detector):
     (objects, scenes), window = objects_and_scenes(name, "test"), cascade_of(detector).window
     smallest = np.quantile(boxes.sizes(objects.xyxy), 0.02)
     windows = random_windows(scenes, window, smallest, _WINDOWS, np.random.default_rng(0))
-    background = windows[Truth.of(windows, scenes).background()]
+    background = windows[Assignment.of(windows, scenes).background()]
     return [
-        detector.recipe.search().samples(window, places.raw) for places in (objects, background)
+        detector.recipe.coder.search().samples(window, places.raw)
+        for places in (objects, background)
     ]
 
 

@@ -22,7 +22,8 @@ def stage_row(name):
     (detector, _), images = trained(name), frames(name)
     assembly = detector._assembly
     blind = [
-        cascade.with_floors(np.full(len(cascade.floors), 1 << 14)) for cascade in assembly.cascades
+        cascade.with_rejection_thresholds(np.full(len(cascade.rejection_thresholds), 1 << 14))
+        for cascade in assembly.cascades
     ]
     # The first verifier stage follows the plain cascade, whose own work is suppression.
     parts = [replace(assembly, cascades=blind, stages=[])]

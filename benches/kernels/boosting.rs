@@ -1,5 +1,5 @@
 use criterion::Criterion;
-use dotboost_core::boosting::{Histogram, Samples};
+use dotboost::internals::train::boosting::{Histogram, Samples};
 use fastrand::Rng;
 
 use crate::inputs::{self, SIDE};

@@ -1,5 +1,5 @@
 use criterion::Criterion;
-use dotboost_core::boxes::{Overlap, Rect, suppress};
+use dotboost::internals::geometry::{Overlap, Rect, suppress};
 use fastrand::Rng;
 
 use crate::time;
@@ -11,7 +11,7 @@ pub fn bench(criterion: &mut Criterion) {
         let mut rect =
             || Rect::around([side * rng.f32(), side * rng.f32()], [20.0 + 30.0 * rng.f32(); 2]);
         let rects: Vec<Rect> = (0..count).map(|_| rect()).collect();
-        let overlap = Overlap { iou: 0.5, cover: 0.8 };
+        let overlap = Overlap { iou: 0.5, containment: 0.8 };
         time(criterion, &format!("suppress {count} boxes"), count, |level| {
             suppress(level, &rects, overlap)
         });

@@ -1,7 +1,7 @@
 use criterion::Criterion;
-use dotboost_core::boxes::Rect;
-use dotboost_core::descriptor::{Descriptor, Scratch};
-use dotboost_core::simd::Level;
+use dotboost::internals::geometry::Rect;
+use dotboost::internals::nn::descriptor::{Descriptor, Scratch};
+use dotboost::internals::runtime::simd::Level;
 
 use crate::{inputs, time};
 

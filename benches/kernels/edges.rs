@@ -1,9 +1,9 @@
 use criterion::Criterion;
-use dotboost_core::edges::{Points, Reach};
-use dotboost_core::evidence::Evidence;
-use dotboost_core::plane::Plane;
-use dotboost_core::pose::{Freedom, Pose};
-use dotboost_core::simd::Level;
+use dotboost::internals::image::sampler::PointSampler;
+use dotboost::internals::matcher::edges::{Points, Reach};
+use dotboost::internals::matcher::evidence::Evidence;
+use dotboost::internals::matcher::pose::{Freedom, Pose};
+use dotboost::internals::runtime::simd::Level;
 
 use crate::{inputs, time};
 
@@ -13,7 +13,7 @@ pub fn bench(criterion: &mut Criterion) {
     let circle = (0..COUNT).map(|index| (index as f32).sin_cos());
     let rows: Vec<_> =
         circle.map(|(y, x)| [50.0 * x, 50.0 * y, x, y, 1.0, 50.0, 1.0, 1.0, 1.0, 1.0]).collect();
-    let (points, plane) = (Points::pack(&rows), Plane::of(inputs::frame()));
+    let (points, plane) = (Points::pack(&rows), PointSampler::of(inputs::frame()));
     let pose = Pose { anchor: [300.0, 200.0], angle: 0.3, scale: 1.0 };
     for reach in [Reach::Far, Reach::Exact] {
         let name = format!("probe edges, {reach:?}");

@@ -1,10 +1,12 @@
 //! Seeded inputs. The kernels do not branch on pixel values, so noise times as a photo would.
 
+use dotboost::internals::runtime::Workspace;
 use std::sync::LazyLock;
 
-use dotboost_core::pyramid::{Pixels, Pyramid};
-use dotboost_core::simd::Level;
-use dotboost_core::template::Template;
+use dotboost::internals::dot::template::Template;
+use dotboost::internals::image::pixels::Pixels;
+use dotboost::internals::image::pyramid::Pyramid;
+use dotboost::internals::runtime::simd::Level;
 use fastrand::Rng;
 
 pub const SIZE: [usize; 2] = [640, 480];
@@ -18,11 +20,11 @@ pub fn frame() -> Pixels<'static> {
         Rng::with_seed(0).fill(&mut bytes);
         bytes
     });
-    Pixels::new(&BYTES, SIZE[0], SIZE[1], 3).unwrap()
+    Pixels::packed(&BYTES, [SIZE[0], SIZE[1]], 3)
 }
 
 pub fn pyramid() -> Pyramid {
-    Pyramid::new(Level::new(), frame(), 1.0)
+    Pyramid::new(&Workspace::new(Level::new()), frame(), 1.0).unwrap()
 }
 
 pub fn codes(count: usize) -> Vec<u8> {

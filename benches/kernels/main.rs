@@ -16,7 +16,7 @@ mod template;
 use std::time::Duration;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use dotboost_core::simd::{self, Level};
+use dotboost::internals::runtime::simd::{self, Level};
 
 /// Times a job that handles `items` pixels, windows or samples.
 fn time<R>(criterion: &mut Criterion, name: &str, items: usize, mut job: impl FnMut(Level) -> R) {

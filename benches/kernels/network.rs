@@ -1,9 +1,9 @@
 use criterion::Criterion;
-use dotboost_core::boxes::Rect;
-use dotboost_core::descent::{Descent, Lesson, STEP};
-use dotboost_core::descriptor::Descriptor;
-use dotboost_core::network::{Activations, BATCH, Network, Shape};
-use dotboost_core::quantised::{Buffers, Quantised};
+use dotboost::internals::geometry::Rect;
+use dotboost::internals::nn::descriptor::Descriptor;
+use dotboost::internals::nn::network::{Activations, BATCH, Network, Shape};
+use dotboost::internals::nn::quantised::{Buffers, QuantisedNetwork};
+use dotboost::internals::train::trainer::{BATCH_SIZE, Example, Trainer};
 
 use crate::{inputs, time};
 
@@ -14,22 +14,24 @@ pub fn bench(criterion: &mut Criterion) {
         channels,
     });
     let network = Network::new(Descriptor::new(11, 11, 6.0).unwrap(), &shapes).unwrap();
-    let (mut descent, mut state) = (Descent::new(network, 1, 0.1, 0), Activations::default());
-    descent.network.inputs(&mut state).for_each(|input| input.fill(0.5));
+    let (mut trainer, mut state) = (Trainer::new(network, 1, 0.1, 0), Activations::default());
+    trainer.network.inputs(&mut state).for_each(|input| input.fill(0.5));
     time(criterion, "network, forwards", BATCH, |level| {
-        descent.network.forward(level, &mut state, BATCH)[0]
+        trainer.network.forward(level, &mut state, BATCH)[0]
     });
 
-    let (quantised, mut buffers) = (Quantised::new(descent.network.clone()), Buffers::default());
-    let description = vec![0.5; descent.network.descriptor.length()];
+    let (quantised, mut buffers) =
+        (QuantisedNetwork::new(trainer.network.clone()), Buffers::default());
+    let description = vec![0.5; trainer.network.descriptor.length()];
     time(criterion, "network, in integers", BATCH, |level| {
         (0..BATCH).for_each(|sample| quantised.feed(level, &mut buffers, sample, &description));
         quantised.forward(level, &mut buffers, BATCH)
     });
 
     let (scene, rect) = (&inputs::pyramid(), Rect([50.0, 50.0, 110.0, 110.0]));
-    let lessons = [Lesson { scene, rect, chance: 0.5, moves: ([0.1; 4], 1.0), class: None }; STEP];
-    time(criterion, "network, one step of descent", STEP, |level| {
-        descent.step(level, &lessons, 1e-3)
+    let examples = [Example { scene, rect, objectness: 0.5, offsets: ([0.1; 4], 1.0), class: None };
+        BATCH_SIZE];
+    time(criterion, "network, one step of trainer", BATCH_SIZE, |level| {
+        trainer.step(level, &examples, 1e-3)
     });
 }

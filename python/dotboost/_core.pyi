@@ -5,48 +5,49 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
-    "LESSONS_PER_STEP",
-    "MOVE_UNIT",
+    "BATCH_SIZE",
+    "OFFSET_UNIT",
     "SCORE_UNIT",
-    "Cascade",
+    "CandidateSearch",
     "Channels",
-    "Descent",
+    "ContextPrior",
     "Descriptor",
     "Detector",
     "DotboostError",
-    "Network",
-    "Prior",
+    "Matcher",
+    "Pyramid",
     "Samples",
-    "Scene",
     "Search",
-    "Shape",
+    "Trainer",
     "best_votes",
-    "find_matches",
     "grow_tree",
+    "model_from_bytes",
     "num_threads",
     "probe_edges",
     "set_num_threads",
     "simd_level",
     "suppress",
+    "to_8_bit",
     "work_alone",
 ]
 
 _Bytes: TypeAlias = NDArray[np.uint8]
 _Floats: TypeAlias = NDArray[np.float32]
 _Indices: TypeAlias = NDArray[np.int64]
-_Places: TypeAlias = tuple[Sequence[Scene], _Indices, _Floats]
-_Layout: TypeAlias = tuple[float, int, bool]
+_Regions: TypeAlias = tuple[Sequence[Pyramid], _Indices, _Floats]
+_Record: TypeAlias = dict[str, Any]
+_Found: TypeAlias = tuple[_Floats, _Floats, _Indices]
 _Tree: TypeAlias = tuple[_Bytes, _Floats, NDArray[np.int32], _Floats]
 _Pair: TypeAlias = tuple[float, float]
 
-LESSONS_PER_STEP: int
-MOVE_UNIT: float
+BATCH_SIZE: int
+OFFSET_UNIT: float
 SCORE_UNIT: float
 
 class DotboostError(ValueError): ...
 
 @final
-class Scene:
+class Pyramid:
     def __new__(cls, image: _Bytes, finest_step: float = 1.0) -> Self: ...
     @property
     def size(self) -> tuple[int, int]: ...
@@ -56,14 +57,12 @@ class Scene:
 
 @final
 class Search:
-    def __new__(
-        cls, cell: int, threshold: int, contrast: float, layers: int, strides: int
-    ) -> Self: ...
+    def __new__(cls, coder: object) -> Self: ...
     @property
     def strides(self) -> list[float]: ...
-    def samples(self, window: Sequence[int], places: _Places) -> _Bytes: ...
+    def samples(self, window: Sequence[int], regions: _Regions) -> _Bytes: ...
     def templates(
-        self, window: Sequence[int], places: _Places, strongest: int
+        self, window: Sequence[int], regions: _Regions, strongest: int
     ) -> tuple[_Bytes, NDArray[np.int16]]: ...
 
 @final
@@ -73,102 +72,94 @@ class Samples:
     def bit_weights(self, weights: _Floats) -> _Floats: ...
 
 @final
-class Cascade:
-    def __new__(
-        cls,
-        scanning: tuple[int, int, Sequence[float]],
-        templates: _Bytes,
-        offsets: _Bytes,
-        tables: NDArray[np.int8],
-        floors: NDArray[np.int16],
-        aspects: _Floats,
-    ) -> Self: ...
+class CandidateSearch:
+    def __new__(cls, record: _Record) -> Self: ...
+    def run(
+        self, pyramid: Pyramid, min_size: float, limit: int
+    ) -> tuple[_Floats, NDArray[np.int16], _Bytes]: ...
 
 @final
 class Descriptor:
     def __new__(cls, columns: int, rows: int, margin: float) -> Self: ...
-    def describe(self, places: _Places) -> _Floats: ...
+    def describe(self, regions: _Regions) -> _Floats: ...
 
 @final
-class Network:
+class Trainer:
     def __new__(
         cls,
         descriptor: Descriptor,
         layers: Sequence[Sequence[int]],
         classes: int,
-        parameters: _Floats | None = None,
+        weight_decay: float,
+        seed: int,
     ) -> Self: ...
-    def verify(self, places: _Places) -> tuple[_Floats, _Floats]: ...
-
-@final
-class Descent:
-    def __new__(cls, network: Network, decay: float, seed: int) -> Self: ...
-    def fit(self, places: _Places, targets: _Floats, rates: Sequence[float]) -> None: ...
-    def parameters(self) -> _Floats: ...
-
-@final
-class Detector:
-    def __new__(
-        cls,
-        search: Search,
-        cascades: Sequence[tuple[Cascade, int]],
-        overlap: _Pair,
-        stages: Sequence[tuple[Network, float, float, int, _Pair]],
-        classes: int,
-        calibration: _Pair,
-    ) -> Self: ...
-    def detect(
-        self, image: _Bytes, sizes: _Pair, threshold: float, likely: NDArray[Any] | None
-    ) -> tuple[_Floats, _Floats, _Indices]: ...
-    def detect_in(self, scene: Scene, sizes: _Pair) -> tuple[_Floats, _Floats, _Indices]: ...
-    def propose(
-        self, scene: Scene, sizes: _Pair, limit: int
-    ) -> tuple[_Floats, NDArray[np.int16], _Bytes]: ...
-
-@final
-class Shape:
-    def __new__(
-        cls,
-        outlines: Sequence[tuple[float, _Floats]],
-        judged: int,
-        flats: _Floats,
-        hull: Sequence[Sequence[float]],
-        centre: Sequence[float],
-        freedom: Sequence[Sequence[float]],
-        views: Sequence[tuple[Cascade, Sequence[float]]],
-    ) -> Self: ...
+    def verify(self, regions: _Regions) -> tuple[_Floats, _Floats]: ...
+    def fit(self, regions: _Regions, targets: _Floats, rates: Sequence[float]) -> None: ...
+    def record(self) -> _Record: ...
 
 @final
 class Channels:
-    def __new__(cls, image: _Bytes, layout: _Layout) -> Self: ...
+    def __new__(cls, image: _Bytes, layout: object) -> Self: ...
     @property
     def cells(self) -> tuple[int, int]: ...
 
 @final
-class Prior:
-    def __new__(
-        cls, layout: _Layout, regression: Sequence[_Tree], ranking: Sequence[_Tree], recipe: object
-    ) -> Self: ...
+class Detector:
+    def __new__(cls, record: _Record) -> Self: ...
+    def record(self) -> _Record: ...
+    def to_bytes(self) -> bytes: ...
+    @property
+    def class_names(self) -> list[str]: ...
+    def detect(
+        self,
+        image: _Bytes,
+        threshold: float | None,
+        sizes: tuple[float | None, float | None],
+        region: Sequence[float] | None,
+        proposals: NDArray[Any] | None,
+    ) -> _Found: ...
+    def detect_in(self, pyramid: Pyramid) -> _Found: ...
+
+@final
+class Matcher:
+    def __new__(cls, record: _Record) -> Self: ...
+    def record(self) -> _Record: ...
+    def to_bytes(self) -> bytes: ...
+    @property
+    def class_names(self) -> list[str]: ...
+    @property
+    def threshold(self) -> float: ...
+    def with_threshold(self, threshold: float) -> Self: ...
+    def with_template(self, record: _Record) -> Self: ...
+    def find(
+        self,
+        image: _Bytes,
+        threshold: float | None,
+        max_matches: int | None,
+        region: _Bytes | Sequence[float] | None,
+    ) -> dict[str, Any]: ...
+
+@final
+class ContextPrior:
+    def __new__(cls, record: _Record) -> Self: ...
+    def record(self) -> _Record: ...
+    def to_bytes(self) -> bytes: ...
+    @property
+    def class_names(self) -> list[str]: ...
     def propose(self, image: _Bytes, count: int, seed: int) -> _Floats: ...
 
+def model_from_bytes(content: bytes) -> Detector | Matcher | ContextPrior: ...
+def to_8_bit(image: NDArray[Any], value_range: _Pair | None) -> _Bytes: ...
 def grow_tree(
     images: Sequence[Channels],
     places: _Indices,
     targets: _Floats,
     pool: _Bytes,
-    floor: Sequence[float] | None,
+    min_variances: Sequence[float] | None,
     limits: Sequence[int],
     check: Callable[[], None],
 ) -> _Tree: ...
 def suppress(xyxy: _Floats, overlap: _Pair) -> _Indices: ...
-def find_matches(
-    search: Search,
-    shapes: Sequence[Shape],
-    image: _Bytes,
-    threshold: float,
-    most: int,
-    region: _Bytes | None,
-) -> _Floats: ...
 def probe_edges(image: _Bytes, points: _Floats) -> tuple[_Floats, _Floats]: ...
 def best_votes(
     similarities: _Bytes,

@@ -3,17 +3,20 @@
 from typing import Any
 
 import dotboost
+from dotboost import _core
 from dotboost.errors import DotboostError
-from dotboost.io.files import PathLike, as_path
-from dotboost.model import model_file
-
-_CLASSES = {"detector": "Detector", "matcher": "Matcher", "prior": "ContextPrior"}
+from dotboost.io.files import PathLike, as_path, read_file
 
 
 def load(path: PathLike) -> Any:
     """Open a Detector, Matcher or ContextPrior. The file holds only data: no code in it is run."""
-    contents = model_file.read(as_path(path, "the model"))
+    content = read_file(as_path(path, "the model"))
     try:
-        return getattr(dotboost, _CLASSES[contents.kind]).from_contents(contents)
+        core = _core.model_from_bytes(content)
+    except DotboostError as error:
+        raise DotboostError(f"{path}: {error}") from None
+    try:
+        # Each handle is named as its class in the core, and only the one in use is imported.
+        return getattr(dotboost, type(core).__name__).from_core(core)
     except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError) as error:
-        raise DotboostError(f"{path} holds an impossible model: {error}") from error
+        raise DotboostError(f"{path}: the file holds an impossible model: {error}") from error

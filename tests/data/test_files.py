@@ -1,5 +1,4 @@
 import pytest
-
 from dotboost import DotboostError
 from dotboost.io.files import check_not_input
 

@@ -1,9 +1,8 @@
 """The detector as users see it."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from math import inf
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +12,6 @@ from dotboost.data.dataset import Dataset, check_dataset, unlabelled
 from dotboost.data.sample import plain_metadata
 from dotboost.detector.estimate import Estimate
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.train.assembly import Assembly
 from dotboost.detector.transfer import METHODS, Gallery, Method, Transfer
 from dotboost.detector.windows import count_windows
 from dotboost.dot.cascade import Cascade
@@ -27,21 +25,19 @@ from dotboost.errors import (
 )
 from dotboost.geometry import boxes
 from dotboost.io.files import PathLike
-from dotboost.io.images import Image, as_pixels
-from dotboost.io.pixels import ValueRange, check_value_range, with_channels
-from dotboost.model import model_file
+from dotboost.io.images import Image
+from dotboost.io.pixels import ValueRange, check_value_range
+from dotboost.model.base import Model
 from dotboost.model.detections import Detections
-from dotboost.model.model_file import Contents
 from dotboost.prior.model import ContextPrior
 from dotboost.progress import Progress
 
-# A box may come out this much beyond a size limit: it is an estimate, and the border may cut it.
-_SIZE_TOLERANCE = 1.25
+# The windows that are drawn from a prior to bound the search.
 _PRIOR_WINDOWS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Detector(model_file.Saveable):
+class Detector(Model):
     """Finds objects of a category. Make one with `Detector.train` or `dotboost.load`.
 
     It never changes, so any number of threads may share it.
@@ -52,7 +48,8 @@ class Detector(model_file.Saveable):
         min_size: The smallest object that `detect` looks for by default, in pixels.
         colour: Whether the training objects were in colour.
         mirrored: The classes whose examples were mirrored in training.
-        value_range: The values taken as black and white in images that are not 8-bit, if fixed.
+        recipe: The settings that it was trained with.
+        cascades: The boosted templates of each window shape.
         estimate: The accuracy on held-out training images, or None if there were under three.
     """
 
@@ -63,12 +60,30 @@ class Detector(model_file.Saveable):
     mirrored: list[str]
     value_range: ValueRange | None
     estimate: Estimate | None
-    _assembly: Assembly
+    recipe: Recipe
+    training_images: frozenset[str]
+    cascades: list[Cascade]
     _gallery: Gallery
-    _compiled: _core.Detector = field(init=False)
+    _native: _core.Detector
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "_compiled", self._assembly.compiled())
+    @classmethod
+    def from_core(cls, core: _core.Detector) -> Self:
+        record = core.record()
+        training = record["training"]
+        return cls(
+            record["class_names"],
+            record["threshold"],
+            record["min_size"],
+            record["colour"],
+            list(training["mirrored"]),
+            check_value_range(record["value_range"]),
+            training["estimate"] and Estimate(**training["estimate"]),
+            Recipe(**training["recipe"]),
+            frozenset(training["images"]),
+            [Cascade.from_record(cascade) for cascade in record["cascades"]],
+            Gallery(**record["gallery"]),
+            core,
+        )
 
     @classmethod
     def train(
@@ -87,7 +102,7 @@ class Detector(model_file.Saveable):
             progress: Called with the name of a step and the share of it that is done.
             value_range: The values of black and white in images that are not 8-bit.
         """
-        from dotboost.detector.train import pipeline as training
+        from dotboost.detector.train import pipeline
 
         check_dataset(data)
         check_instance("recipe", recipe, Recipe)
@@ -96,28 +111,9 @@ class Detector(model_file.Saveable):
         value_range = check_value_range(value_range)
         extra = [] if backgrounds is None else unlabelled(backgrounds, "backgrounds")
         seed = check_integer("seed", seed, 0)
-        trained = training.train(data, recipe or Recipe(), extra, value_range, seed, progress)
-        material, symmetries = trained.material, trained.symmetries
-        return cls(
-            list(data.class_names),
-            trained.threshold,
-            material.min_size * material.shrink,
-            material.colour,
-            [data.class_names[index] for index, symmetry in symmetries.items() if symmetry.mirror],
-            value_range,
-            trained.estimate,
-            trained.assembly,
-            trained.gallery,
+        return cls.from_core(
+            pipeline.train(data, recipe or Recipe(), extra, value_range, seed, progress)
         )
-
-    @property
-    def recipe(self) -> Recipe:
-        return self._assembly.recipe
-
-    @property
-    def cascades(self) -> list[Cascade]:
-        """The boosted templates of each window shape."""
-        return self._assembly.cascades
 
     def detect(
         self,
@@ -140,32 +136,19 @@ class Detector(model_file.Saveable):
             prior: Search only the places and sizes that this prior finds likely.
             value_range: The values of black and white, if the image is not 8-bit.
         """
-        pixels = as_pixels(image, check_value_range(value_range) or self.value_range)
-        least = self.threshold if threshold is None else check_number("threshold", threshold, 0, 1)
-        largest = inf if max_size is None else check_number("max_size", max_size, 1)
-        smallest = min(self.min_size, largest)
-        if min_size is not None:
-            smallest = check_number("min_size", min_size, 1, min(largest, 1e9))
-        likely = None
-        if prior is not None:
-            likely = check_instance("prior", prior, ContextPrior).propose(pixels, _PRIOR_WINDOWS)
-        if region is not None:
-            x0, y0, x1, y1 = boxes.pixel_region(region, pixels.shape[1], pixels.shape[0])
-            pixels = np.ascontiguousarray(pixels[y0:y1, x0:x1])
-            likely = None if likely is None else likely - np.array([x0, y0] * 2, np.float32)
-        if not self.colour:
-            pixels = with_channels(pixels, 1)
-        found = Detections(
-            *self._compiled.detect(pixels, (smallest, largest), least, likely), self.class_names
+        pixels = self.pixels(image, value_range)
+        least = None if threshold is None else check_number("threshold", threshold, 0, 1)
+        sizes = (
+            None if min_size is None else check_number("min_size", min_size, 1),
+            None if max_size is None else check_number("max_size", max_size, 1),
         )
-        if region is not None:
-            found.xyxy += (x0, y0, x0, y0)
-        if min_size is not None or max_size is not None:
-            sizes = boxes.sizes(found.xyxy)
-            found = found[
-                (sizes >= (min_size or 0) / _SIZE_TOLERANCE) & (sizes <= largest * _SIZE_TOLERANCE)
-            ]
-        return found
+        box = None if region is None else boxes.as_region(region).tolist()
+        proposals = None
+        if prior is not None:
+            proposals = check_instance("prior", prior, ContextPrior).propose(pixels, _PRIOR_WINDOWS)
+        return Detections(
+            *self._native.detect(pixels, least, sizes, box, proposals), self.class_names
+        )
 
     def transfer(
         self,
@@ -187,51 +170,14 @@ class Detector(model_file.Saveable):
         if not np.isfinite(found.xyxy).all():
             raise DotboostError("found holds a box that is not finite")
         method = check_choice("method", method, METHODS)
-        pixels = as_pixels(image, check_value_range(value_range) or self.value_range)
+        pixels = self.pixels(image, value_range)
         return self._gallery.transfer(pixels, found, method)
 
     def count_windows(self, width: int, height: int) -> int:
         """About how many windows `detect` tests in an image of this size."""
-        windows = (cascade.window for cascade in self._assembly.cascades)
+        windows = (cascade.window for cascade in self.cascades)
         return round(
             sum(count_windows(width * height, self.min_size, w, self.recipe) for w in windows)
-        )
-
-    def to_contents(self) -> Contents:
-        assembly, arrays = self._assembly.to_plain()
-        gallery = self._gallery
-        settings = {
-            "class_names": self.class_names,
-            "threshold": self.threshold,
-            "min_size": self.min_size,
-            "colour": self.colour,
-            "mirrored": self.mirrored,
-            "value_range": self.value_range,
-            "estimate": self.estimate and asdict(self.estimate),
-            "assembly": assembly,
-            "gallery": {name: getattr(gallery, name) for name in _GALLERY_SETTINGS},
-        }
-        arrays |= {f"gallery.{name}": getattr(gallery, name) for name in _GALLERY_ARRAYS}
-        return Contents("detector", settings, arrays)
-
-    @classmethod
-    def from_contents(cls, contents: Contents) -> Self:
-        settings, arrays = contents.settings, contents.arrays
-        assembly = Assembly.from_plain(settings["assembly"], arrays)
-        if len(settings["class_names"]) != assembly.classes:
-            raise DotboostError(f"it does not name its {assembly.classes} classes")
-        gallery: list[Any] = [arrays[f"gallery.{name}"] for name in _GALLERY_ARRAYS]
-        gallery += [settings["gallery"][name] for name in _GALLERY_SETTINGS]
-        return cls(
-            [str(name) for name in settings["class_names"]],
-            check_number("threshold", settings["threshold"], 0, 1),
-            check_number("min_size", settings["min_size"], 1, 1e9),
-            bool(settings["colour"]),
-            list(settings["mirrored"]),
-            check_value_range(settings["value_range"]),
-            settings["estimate"] and Estimate(**settings["estimate"]),
-            assembly,
-            Gallery(*gallery),
         )
 
     def __repr__(self) -> str:
@@ -240,7 +186,3 @@ class Detector(model_file.Saveable):
             f"<Detector of {listed(self.class_names)}: sizes from {self.min_size:.0f} px, "
             f"threshold {self.threshold:.2f}{accuracy}>"
         )
-
-
-_GALLERY_ARRAYS = ("templates", "outlines", "entries")
-_GALLERY_SETTINGS = ("metadata", "sources", "coder")

@@ -1,9 +1,9 @@
 """The settings of the one training pipeline."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
 
-from dotboost import _core
+from dotboost.dot.coder import Coder
 from dotboost.errors import DotboostError, check_choice, check_fields, check_integer
 
 MASKS = ("none", "outline", "region", "bit")
@@ -132,15 +132,10 @@ class Recipe:
         if not self.contrast_templates and not self.examples:
             raise DotboostError("a recipe needs templates: set examples or contrast_templates")
 
-    def search(self) -> _core.Search:
-        """The coder and the series of sizes that these settings describe."""
-        return _core.Search(
-            self.cell_pixels,
-            self.gradient_threshold,
-            self.local_contrast,
-            self.layers_per_octave,
-            self.strides_per_layer,
-        )
+    @property
+    def coder(self) -> Coder:
+        """The settings by which pixels become cells."""
+        return Coder(**{field.name: getattr(self, field.name) for field in fields(Coder)})
 
     @property
     def size_step(self) -> float:

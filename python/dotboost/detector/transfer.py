@@ -1,5 +1,6 @@
 """Metadata transfer: a detection's closest training examples lend it what is attached to them."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,7 +11,8 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Bytes, Flags, Floats, Indices
 from dotboost.data.segmentation import cut_out
-from dotboost.detector.train.regions import Places
+from dotboost.dot.coder import Coder
+from dotboost.dot.regions import Regions
 from dotboost.errors import DotboostError
 from dotboost.geometry import boxes
 from dotboost.model.detections import Detections
@@ -53,7 +55,8 @@ class Gallery:
     outlines: Bytes
     # Each entry's class, position in the training data, and row in the two lists below.
     entries: Indices
-    metadata: list[Any]
+    # A list, as JSON text.
+    metadata: str
     sources: list[str]
     coder: tuple[int, float]
 
@@ -68,13 +71,13 @@ class Gallery:
             or not count
             or len(self.outlines) not in (0, count)
             or not np.isin(
-                self.entries[:, 2], range(min(len(self.metadata), len(self.sources)))
+                self.entries[:, 2], range(min(len(json.loads(self.metadata)), len(self.sources)))
             ).all()
         ):
             raise DotboostError("its examples do not fit together")
 
     def transfer(self, pixels: Bytes, found: Detections, method: Method) -> Transfer:
-        scene = _core.Scene(pixels)
+        scene = _core.Pyramid(pixels)
         samples = search_of(self.coder).samples(
             WINDOW, squares([scene] * len(found), found.xyxy).raw
         )
@@ -91,8 +94,9 @@ class Gallery:
             rows.append(self.entries[ranked[0], 2])
             chance = self._chance(ranked, samples[index], method)
             _paint(masks[index], found.xyxy[index], chance, scene if method == "refined" else None)
+        metadata = json.loads(self.metadata)
         return Transfer(
-            masks, examples, [self.metadata[r] for r in rows], [self.sources[r] for r in rows]
+            masks, examples, [metadata[r] for r in rows], [self.sources[r] for r in rows]
         )
 
     def _chance(self, ranked: Indices, sample: Bytes, method: Method) -> Floats:
@@ -116,18 +120,18 @@ class Gallery:
 
 
 def search_of(coder: tuple[int, float]) -> _core.Search:
-    return _core.Search(_CELL_PIXELS, *coder, 1, 1)
+    return Coder(_CELL_PIXELS, *coder).search()
 
 
-def squares(pictures: Sequence[_core.Scene], xyxy: Floats) -> Places:
+def squares(pictures: Sequence[_core.Pyramid], xyxy: Floats) -> Regions:
     """Each box stretched to the square, with a quarter of its side as context."""
     regions = boxes.around(boxes.centres(xyxy), 1.5 * boxes.sides(xyxy))
     side = SIDE * 3 // 2
-    cut = [_core.Scene(p.crop(r, (side, side))) for p, r in zip(pictures, regions, strict=True)]
-    return Places.one_each(cut, [np.array([1, 1, 5, 5]) * SIDE / 4] * len(cut))
+    cut = [_core.Pyramid(p.crop(r, (side, side))) for p, r in zip(pictures, regions, strict=True)]
+    return Regions.one_each(cut, [np.array([1, 1, 5, 5]) * SIDE / 4] * len(cut))
 
 
-def _paint(mask: Flags, box: Floats, chance: Floats, scene: _core.Scene | None) -> None:
+def _paint(mask: Flags, box: Floats, chance: Floats, scene: _core.Pyramid | None) -> None:
     """Stretch the chances over a box of the mask. Given the image, first fit them to it."""
     x0, y0, x1, y1 = np.rint(boxes.clipped(box, mask.shape[::-1])).astype(int).tolist()
     if x1 <= x0 or y1 <= y0:

@@ -1,7 +1,7 @@
-"""A boosted sum of masked templates, with a floor under each running score."""
+"""A boosted sum of masked templates, with a rejection threshold after each."""
 
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,7 @@ from dotboost import _core
 from dotboost.arrays import Array, Bytes, Floats
 from dotboost.geometry import boxes
 
-NO_FLOOR = np.iinfo(np.int16).min
+NO_REJECTION = np.iinfo(np.int16).min
 
 
 class Window(NamedTuple):
@@ -35,6 +35,14 @@ class Window(NamedTuple):
         return float(np.log(self.inner[0] / self.inner[1]))
 
 
+@dataclass(frozen=True)
+class SizeBonus:
+    """A starting score for large windows: from this size on, so much for each doubling."""
+
+    from_size: float = 1.0
+    per_octave: float = 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class Cascade:
     """The arrays have one entry per template, in the order in which they are tried."""
@@ -44,28 +52,47 @@ class Cascade:
     # A template adds `table[clip(similarity - offset, 0, 15)]` to the score.
     offsets: Bytes
     tables: NDArray[np.int8]
-    floors: NDArray[np.int16]
+    rejection_thresholds: NDArray[np.int16]
     # The log aspect ratio of the examples behind the template, or NaN if it came from none.
-    aspects: NDArray[np.float32]
-    # Large windows get a head start: from this size on, this score for each doubling.
-    favour: NDArray[np.float32] = field(default_factory=lambda: np.array([1, 0], np.float32))
+    log_aspects: NDArray[np.float32]
+    size_bonus: SizeBonus = field(default_factory=SizeBonus)
     # For `inspect`: the mean picture of each view cluster.
-    portraits: Bytes = field(default_factory=lambda: np.empty((0, 1, 1, 3), np.uint8))
+    cluster_means: Bytes = field(default_factory=lambda: np.empty((0, 1, 1, 3), np.uint8))
 
     @property
     def window(self) -> Window:
         return Window(self.templates.shape[2], self.templates.shape[1])
 
-    def compiled(self, row_step: int = 1) -> _core.Cascade:
-        arrays = (self.templates, self.offsets, self.tables, self.floors, self.aspects)
-        return _core.Cascade((self.window.margin, row_step, self.favour.tolist()), *arrays)
+    def to_record(self, row_step: int, class_id: int = 0) -> dict[str, Any]:
+        """The cascade as the core takes it."""
+        return vars(self) | {
+            "log_aspects": np.nan_to_num(self.log_aspects),
+            "has_aspect": np.isfinite(self.log_aspects).astype(np.uint8),
+            "margin": self.window.margin,
+            "row_step": row_step,
+            "class_id": class_id,
+        }
 
-    def with_floors(self, floors: ArrayLike) -> Self:
-        return replace(self, floors=np.clip(floors, NO_FLOOR, -NO_FLOOR - 1).astype(np.int16))
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        parts = {field.name: record[field.name] for field in fields(cls)}
+        parts["log_aspects"] = np.where(record["has_aspect"], record["log_aspects"], np.nan)
+        parts["size_bonus"] = SizeBonus(**record["size_bonus"])
+        return cls(**parts)
+
+    def with_rejection_thresholds(self, rejection_thresholds: ArrayLike) -> Self:
+        return replace(
+            self,
+            rejection_thresholds=np.clip(
+                rejection_thresholds, NO_REJECTION, -NO_REJECTION - 1
+            ).astype(np.int16),
+        )
 
     def enlarged(self, factor: float) -> Self:
         """The cascade for pictures that are this much larger."""
-        return replace(self, favour=self.favour * np.array([factor, 1], np.float32))
+        return replace(
+            self, size_bonus=replace(self.size_bonus, from_size=self.size_bonus.from_size * factor)
+        )
 
     def traces(self, samples: Bytes) -> Array:
         """Each sample's running score after each template, as (templates, samples)."""

@@ -124,11 +124,3 @@ def as_region(region: ArrayLike) -> Floats:
     if len(box) != 1 or not (box[0, 2:] > np.maximum(0, box[0, :2])).all():
         raise DotboostError(f"region must be x0, y0, x1, y1, in that order, got {region!r:.80}")
     return box[0]
-
-
-def pixel_region(region: ArrayLike, width: int, height: int) -> list[int]:
-    """A region as whole pixels of an image."""
-    box = clipped(as_region(region), (width, height))
-    if not (sides(box) > 0).all():
-        raise DotboostError(f"region must be within {width} x {height}, got {region!r:.80}")
-    return np.concatenate([np.floor(box[:2]), np.ceil(box[2:])]).astype(int).tolist()

@@ -28,5 +28,5 @@ def warped(image: Array, linear: Floats, shift: Floats, size: Array, repeat: boo
 def cropped(image: Bytes, box: Floats, size: tuple[int, int]) -> Bytes:
     """A box of an image at `size` (width, height), smoothed if that shrinks it."""
     step = float((box[2] - box[0]) / size[0])
-    crop = _core.Scene(image, step).crop(box.tolist(), size)
+    crop = _core.Pyramid(image, step).crop(box.tolist(), size)
     return crop if image.ndim == 3 else crop[..., 0]

@@ -7,8 +7,8 @@ import numpy as np
 
 from dotboost.arrays import Bytes
 from dotboost.matcher.build.outline import AT, WEIGHT
+from dotboost.matcher.build.template import Template
 from dotboost.matcher.model import Matcher
-from dotboost.matcher.template import Template
 from dotboost.viz.sheets import fitted, template_picture
 
 Sections = Iterator[tuple[str, list[Bytes]]]
@@ -30,13 +30,13 @@ def matcher_sections(matcher: Matcher) -> Sections:
     for number, template in enumerate(matcher.templates[:_MOST_SECTIONS], 1):
         zoom = _SIDE / max(template.size)
         picture = fitted(np.zeros(template.size[::-1], np.uint8), _SIDE)
-        edges = template.outlines[template.judged]
+        edges = template.outlines[template.judged].points
         shades = np.minimum(1, 0.3 + edges[:, WEIGHT] / edges[:, WEIGHT].max())
         points = np.vstack([template.flats[:, AT], edges[:, AT]]) + template.anchor
         tints = [_FLAT] * len(template.flats) + np.outer(shades, _FOR).tolist()
         for place, tint in zip(np.rint(points * zoom).astype(int).tolist(), tints, strict=True):
             cv2.circle(picture, place, 1, tint, -1)
-        views = [cascade.templates.max(axis=0) for cascade in template.views.cascades()]
+        views = template.views.templates()
         pictures = [template_picture(view) for view in views[:: -(-len(views) // 5)]]
         yield (
             f"Template {number}: edge points, flat points in blue, and some masked views",

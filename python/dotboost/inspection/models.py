@@ -1,7 +1,7 @@
 """A model's settings, and pictures of what it learned."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 
 import cv2
@@ -23,7 +23,15 @@ _SIDE = 190
 def inspect_model(model: Detector | Matcher | ContextPrior) -> tuple[str, Bytes]:
     settings: dict[str, Any]
     if isinstance(model, Detector):
-        public = (field.name for field in fields(model) if not field.name.startswith("_"))
+        public = (
+            "class_names",
+            "threshold",
+            "min_size",
+            "colour",
+            "mirrored",
+            "value_range",
+            "estimate",
+        )
         settings = {name: getattr(model, name) for name in public} | asdict(model.recipe)
         sections = _detector(model)
     elif isinstance(model, Matcher):
@@ -55,7 +63,7 @@ def _detector(detector: Detector) -> Sections:
         title = f"Cascade {number}, {columns} x {rows} cells"
         yield (
             f"{title}: the mean of each view cluster",
-            [fitted(mean, 130) for mean in cascade.portraits],
+            [fitted(mean, 130) for mean in cascade.cluster_means],
         )
         each = zip(cascade.templates[:_MOST_PICTURES], cascade.tables, strict=False)
         pictures = [

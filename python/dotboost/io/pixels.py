@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import cv2
 import numpy as np
 
+from dotboost import _core
 from dotboost.arrays import Array, Bytes
 from dotboost.errors import DotboostError, check_pair
 
@@ -12,10 +13,8 @@ ValueRange: TypeAlias = tuple[float, float]
 # OpenCV's decoders have the same limit, which they apply to a file's header.
 MOST_PIXELS = 1 << 30
 TOO_LARGE = f"is over the limit of {MOST_PIXELS:,} pixels"
-# The full scales that sensors and programs commonly use.
-_FULL_SCALES = (1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0)
-# Scaling never makes the noise stronger than this many grey levels.
-_MOST_NOISE = 5.0
+# The core takes these types as they are.
+_CORE_TYPES = frozenset(map(np.dtype, [np.uint16, np.int16, np.float32, np.float64]))
 
 
 def with_channels(pixels: Bytes, channels: int) -> Bytes:
@@ -38,6 +37,7 @@ def check_value_range(value_range: Any) -> ValueRange | None:
 
 
 def to_8_bit(array: Array, value_range: ValueRange | None, name: str) -> Bytes:
+    """Contiguous pixels of shape (h, w) or (h, w, 3). `name` stands for the array in errors."""
     shape = array.shape
     if len(shape) == 3 and shape[2] in (1, 4):
         array = array[..., 0] if shape[2] == 1 else array[..., :3]
@@ -53,26 +53,14 @@ def to_8_bit(array: Array, value_range: ValueRange | None, name: str) -> Bytes:
         return np.ascontiguousarray(array, np.uint8) * np.uint8(255)
     if array.dtype.kind not in "iuf":
         raise DotboostError(f"{name} must hold real numbers, got {array.dtype}")
-    least, most = float(array.min()), float(array.max())
-    if not np.isfinite(most - least):
-        raise DotboostError(f"{name} holds NaN or infinite values")
-    low, high = value_range or _own_range(array, least, most)
-    # Double precision only where single would lose the picture: far from zero, or out of range.
-    single = 1e-30 < max(abs(low), abs(high), abs(least), abs(most)) < min(1e30, 1e4 * (high - low))
-    scaled = np.subtract(array, low, dtype=np.float32 if single else np.float64, order="C")
-    np.clip(scaled, 0, high - low, out=scaled)
-    scaled /= (high - low) / 255
-    return np.rint(scaled, out=scaled).astype(np.uint8)
-
-
-def _own_range(array: Array, least: float, most: float) -> ValueRange:
-    """The usual full scale that the values fill a fair part of, or else their own span."""
-    whole = array.dtype.kind != "f"
-    full = next((scale for scale in _FULL_SCALES[whole:] if most <= scale), np.inf)
-    low, span = (0.0, full) if least >= 0 and most - least >= full / 4 else (least, most - least)
-    rows = array[:: max(1, len(array) // 64)].astype(np.float64)
-    bends = np.abs(np.diff(rows, 2, axis=1))
-    # For Gaussian noise, the lower quartile of a second difference is 0.78 deviations.
-    noise = float(np.quantile(bends, 0.25)) / 0.78 if bends.size else 0.0
-    span = max(span, 255 * noise / _MOST_NOISE, 255.0 if whole else 1e-9 * abs(low) + 1e-300)
-    return low, low + span
+    if array.dtype not in _CORE_TYPES:
+        whole = np.can_cast(array.dtype, np.int64) or (
+            array.dtype.kind == "u" and array.max() < 2**63
+        )
+        with np.errstate(over="ignore"):
+            array = array.astype(np.int64 if whole else np.float64)
+    try:
+        pixels = _core.to_8_bit(np.require(array, requirements=["C", "A"]), value_range)
+    except DotboostError as error:
+        raise DotboostError(str(error).replace("the image", name)) from None
+    return pixels.reshape(array.shape)

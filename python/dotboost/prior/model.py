@@ -1,13 +1,13 @@
 """The context prior as users see it."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from dotboost import _core
-from dotboost.arrays import Array, Bytes, Floats
+from dotboost.arrays import Array, Floats
 from dotboost.data.dataset import Dataset, check_dataset
 from dotboost.errors import (
     DotboostError,
@@ -18,16 +18,15 @@ from dotboost.errors import (
     listed,
 )
 from dotboost.geometry import boxes
-from dotboost.io.images import Image, as_pixels
+from dotboost.io.images import Image
 from dotboost.io.pixels import ValueRange, check_value_range, with_channels
-from dotboost.model import model_file
+from dotboost.model.base import Model
 from dotboost.model.detections import Detections
-from dotboost.model.model_file import Contents
 from dotboost.prior import searching
 from dotboost.prior.features import KINDS, Kind
 from dotboost.prior.grid import Grid
 from dotboost.prior.recipe import PriorRecipe
-from dotboost.prior.trees import Layout, Tree
+from dotboost.prior.trees import Layout
 from dotboost.progress import Progress
 
 MOST_WINDOWS = 5_000_000
@@ -38,7 +37,7 @@ _SEARCH_DRAWS = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ContextPrior(model_file.Saveable):
+class ContextPrior(Model):
     """Says where objects are likely to be, so that a slow detector can skip the rest.
 
     Make one with `ContextPrior.train` or `dotboost.load`. Any number of threads may share it.
@@ -49,16 +48,29 @@ class ContextPrior(model_file.Saveable):
     position: float
     recipe: PriorRecipe
     value_range: ValueRange | None
+    training_images: frozenset[str]
     _layout: Layout
-    _regression: list[Tree]
-    _ranking: list[Tree]
-    _compiled: _core.Prior = field(init=False)
+    _native: _core.ContextPrior
 
-    def __post_init__(self) -> None:
-        ranking = self._ranking[: self.recipe.ranking_trees]
-        object.__setattr__(
-            self, "_compiled", _core.Prior(self._layout, self._regression, ranking, self.recipe)
+    @classmethod
+    def from_core(cls, core: _core.ContextPrior) -> Self:
+        record = core.record()
+        training = record["training"]
+        return cls(
+            record["class_names"],
+            check_choice("features", training["features"], KINDS),
+            check_number("position", training["position"], 0, 1),
+            PriorRecipe(**training["recipe"]),
+            check_value_range(record["value_range"]),
+            frozenset(training["images"]),
+            Layout(**record["layout"]),
+            core,
         )
+
+    @classmethod
+    def _build(cls, record: dict[str, Any], recipe: PriorRecipe) -> Self:
+        record["training"]["recipe"] = recipe
+        return cls.from_core(_core.ContextPrior(record | {"sampling": recipe.sampling}))
 
     @classmethod
     def train(
@@ -85,8 +97,18 @@ class ContextPrior(model_file.Saveable):
         kind = check_choice("features", features, KINDS)
         weight = _POSITION_WEIGHT if position is True else check_number("position", position, 0, 1)
         value_range, seed = check_value_range(value_range), check_integer("seed", seed, 0)
-        parts = training.train(data, recipe, kind, weight, value_range, seed, progress)
-        return cls(list(data.class_names), kind, weight, recipe, value_range, *parts)
+        layout, regression, ranking, images = training.train(
+            data, recipe, kind, weight, value_range, seed, progress
+        )
+        record = {
+            "class_names": list(data.class_names),
+            "value_range": value_range,
+            "layout": layout,
+            "regression": regression,
+            "ranking": ranking,
+            "training": {"features": kind, "position": weight, "images": images},
+        }
+        return cls._build(record, recipe)
 
     def with_sampling(self, **settings: Any) -> Self:
         """The same trees, with other `PriorRecipe` settings for drawing windows from them."""
@@ -101,16 +123,13 @@ class ContextPrior(model_file.Saveable):
         )
         for name in settings:
             check_choice("a sampling setting", name, allowed)
-        return replace(self, recipe=replace(self.recipe, **settings))
+        return self._build(self._native.record(), replace(self.recipe, **settings))
 
     @cached_property
     def _thorough(self) -> Self:
         """Beside a slow detector there is time to rank more patches, and so to trust the best."""
         scouts, greed = self.recipe.scouts, self.recipe.greed
         return self.with_sampling(scouts=max(scouts, 2000), greed=max(greed, 2 * min(greed, 1)))
-
-    def _pixels(self, image: Image, value_range: ValueRange | None) -> Bytes:
-        return as_pixels(image, check_value_range(value_range) or self.value_range)
 
     def propose(
         self,
@@ -126,9 +145,9 @@ class ContextPrior(model_file.Saveable):
         Args:
             grid: A detector's positions and scales, to snap the boxes to.
         """
-        pixels = self._pixels(image, value_range)
+        pixels = self.pixels(image, value_range)
         n, seed = check_integer("n", n, 0, MOST_WINDOWS), check_integer("seed", seed, 0)
-        windows = self._compiled.propose(pixels, n, seed % (1 << 64))
+        windows = self._native.propose(pixels, n, seed % (1 << 64))
         return grid.snap(windows) if check_instance("grid", grid, Grid) and grid else windows
 
     def search(
@@ -159,7 +178,7 @@ class ContextPrior(model_file.Saveable):
             check_integer("budget", budget, 1, MOST_WINDOWS),
             check_integer("batch", batch, 1),
         )
-        pixels = self._pixels(image, value_range)
+        pixels = self.pixels(image, value_range)
         given = image if isinstance(image, np.ndarray) else with_channels(pixels, 3)
         count = int(np.ceil(searching.PROPOSED * budget))
         draws = self._thorough.propose(pixels, min(_SEARCH_DRAWS + 10 * count, MOST_WINDOWS), seed)
@@ -180,56 +199,18 @@ class ContextPrior(model_file.Saveable):
         self, image: Image, seed: int = 0, *, value_range: ValueRange | None = None
     ) -> Floats:
         """Where the prior looks: the windows on each pixel, scaled so that the most is 1."""
-        pixels = self._pixels(image, value_range)
+        pixels = self.pixels(image, value_range)
         height, width = pixels.shape[:2]
         windows = self.propose(pixels, _HEAT_WINDOWS, seed)
         return _cover(windows, width, height)
 
     def attention(self) -> list[Floats]:
         """For each forest, how often its tests read each cell of a patch, from 0 to 1."""
-        maps = []
-        for trees in filter(None, (self._regression, self._ranking)):
-            rectangles = np.vstack([tree.features for tree in trees]).reshape(-1, 5)[:, 1:]
+        maps, record = [], self._native.record()
+        for trees in filter(None, (record["regression"], record["ranking"])):
+            rectangles = np.vstack([tree["features"] for tree in trees]).reshape(-1, 5)[:, 1:]
             maps.append(_cover(rectangles, self._layout.patch_cells, self._layout.patch_cells))
         return maps
-
-    def to_contents(self) -> Contents:
-        forests = {"regression": self._regression, "ranking": self._ranking}
-        arrays = {
-            f"{name}.{index}.{part}": array
-            for name, trees in forests.items()
-            for index, tree in enumerate(trees)
-            for part, array in tree._asdict().items()
-        }
-        settings = {
-            name: getattr(self, name)
-            for name in ("class_names", "features", "position", "value_range")
-        }
-        settings |= {"recipe": asdict(self.recipe), "layout": self._layout._asdict()}
-        return Contents(
-            "prior", settings | {name: len(trees) for name, trees in forests.items()}, arrays
-        )
-
-    @classmethod
-    def from_contents(cls, contents: Contents) -> Self:
-        settings = contents.settings
-
-        def trees(name: str) -> list[Tree]:
-            return [
-                Tree(*(contents.arrays[f"{name}.{index}.{part}"] for part in Tree._fields))
-                for index in range(settings[name])
-            ]
-
-        return cls(
-            [str(name) for name in settings["class_names"]],
-            check_choice("features", settings["features"], KINDS),
-            check_number("position", settings["position"], 0, 1),
-            PriorRecipe(**settings["recipe"]),
-            check_value_range(settings["value_range"]),
-            Layout(**settings["layout"]),
-            trees("regression"),
-            trees("ranking"),
-        )
 
     def __repr__(self) -> str:
         patch = self._layout.cell_pixels * self._layout.patch_cells

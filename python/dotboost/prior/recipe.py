@@ -82,6 +82,21 @@ class PriorRecipe:
         )
         return replace(published, **changes)
 
+    @property
+    def sampling(self) -> dict[str, Any]:
+        """The settings by which the core draws windows."""
+        shared = (
+            "windows_per_patch",
+            "pooling",
+            "weighted",
+            "moves",
+            "local",
+            "log_sizes",
+            "ranking_trees",
+        )
+        named = {"ranked_patches": self.scouts, "rank_exponent": self.greed}
+        return {name: getattr(self, name) for name in shared} | named
+
     def __post_init__(self) -> None:
         patch = {} if self.patch is None else {"patch": (8, 100_000)}
         check_fields(self, _WHOLE_NUMBERS, _NUMBERS | patch, _SWITCHES)

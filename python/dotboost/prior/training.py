@@ -8,6 +8,7 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Array, Floats, Indices
 from dotboost.data.dataset import Dataset, no_usable_box, warn_of_repairs
+from dotboost.data.fingerprints import fingerprint
 from dotboost.data.sample import Sample
 from dotboost.geometry import boxes
 from dotboost.io.pixels import ValueRange, with_channels
@@ -35,6 +36,7 @@ class _Frame:
     size: Indices
     xyxy: Floats
     ignore: Floats
+    fingerprint: str
 
 
 def train(
@@ -45,8 +47,8 @@ def train(
     value_range: ValueRange | None,
     seed: int,
     progress: Progress | None,
-) -> tuple[Layout, list[Tree], list[Tree]]:
-    """The layout, the regression trees and the ranking trees."""
+) -> tuple[Layout, list[Tree], list[Tree], list[str]]:
+    """The layout, the regression trees, the ranking trees, and the hashes of the images used."""
     rng = np.random.default_rng(seed)
     sizes = [size for sample in data for size in boxes.sizes(sample.repaired(None)[0].xyxy)]
     if not sizes:
@@ -60,9 +62,12 @@ def train(
     )
     if not any(len(frame.xyxy) for frame in frames):
         raise no_usable_box(data)
-    floor = (_LEAST_SPREAD * np.array([size, size, *[1 if recipe.log_sizes else size] * 2])) ** 2
+    min_variances = (
+        _LEAST_SPREAD * np.array([size, size, *[1 if recipe.log_sizes else size] * 2])
+    ) ** 2
+    used = sorted({frame.fingerprint for frame in frames})
     if not recipe.local:
-        return layout, [_one_gaussian(frames, recipe.log_sizes, floor)], []
+        return layout, [_one_gaussian(frames, recipe.log_sizes, min_variances)], [], used
 
     def grow(job: tuple[bool, np.random.Generator]) -> Tree:
         ranking, rng = job
@@ -78,7 +83,10 @@ def train(
             recipe.depth,
             int(rng.integers(1 << 62)),
         )
-        channels, variances = [frame.channels for frame in own], None if ranking else floor.tolist()
+        channels, variances = (
+            [frame.channels for frame in own],
+            None if ranking else min_variances.tolist(),
+        )
         return Tree(
             *_core.grow_tree(
                 channels,
@@ -94,7 +102,7 @@ def train(
     kinds = [False] * recipe.trees + [True] * recipe.ranking_trees
     jobs = zip(kinds, rng.spawn(len(kinds)), strict=True)
     trees = list(counted(parallel_map(grow, jobs), len(kinds), "Growing trees", progress))
-    return layout, trees[: recipe.trees], trees[recipe.trees :]
+    return layout, trees[: recipe.trees], trees[recipe.trees :], used
 
 
 def _read(
@@ -110,15 +118,17 @@ def _read(
     def read(job: tuple[int, Sample]) -> tuple[str, int, list[_Frame]]:
         index, sample = job
         pixels, sample, faults = sample.read(value_range)
-        size = np.array(pixels.shape[1::-1])
-        frames = [_Frame(_core.Channels(pixels, layout), size, sample.xyxy, sample.ignore)]
+        size, hashed = np.array(pixels.shape[1::-1]), fingerprint(pixels)
+        frames = [_Frame(_core.Channels(pixels, layout), size, sample.xyxy, sample.ignore, hashed)]
         if flip:
             # Some copies are grey, so that a prior trained in colour still serves without it.
             mirrored = np.ascontiguousarray(
                 (pixels if index % 4 else with_channels(pixels, 1))[:, ::-1]
             )
             both = (boxes.mirrored(part, size[0]) for part in (sample.xyxy, sample.ignore))
-            frames.append(_Frame(_core.Channels(mirrored, layout), size, next(both), next(both)))
+            frames.append(
+                _Frame(_core.Channels(mirrored, layout), size, next(both), next(both), hashed)
+            )
         return sample.name, faults, frames
 
     samples = sorted(
@@ -143,9 +153,11 @@ def _targets(xyxy: Floats, points: Floats, log_sizes: bool) -> Floats:
     return np.hstack([boxes.centres(xyxy) - points, np.log(sides) if log_sizes else sides])
 
 
-def _one_gaussian(frames: Sequence[_Frame], log_sizes: bool, floor: Floats) -> Tree:
+def _one_gaussian(frames: Sequence[_Frame], log_sizes: bool, min_variances: Floats) -> Tree:
     targets = _targets(np.vstack([frame.xyxy for frame in frames]), np.zeros(2), log_sizes)
-    leaf = np.vstack([targets.mean(axis=0), np.cov(targets, rowvar=False, ddof=0) + np.diag(floor)])
+    leaf = np.vstack(
+        [targets.mean(axis=0), np.cov(targets, rowvar=False, ddof=0) + np.diag(min_variances)]
+    )
     node = (np.zeros((1, 10), np.uint8), np.zeros(1, np.float32), np.full(1, -1, np.int32))
     return Tree(*node, leaf.reshape(1, 20).astype(np.float32))
 

@@ -1,6 +1,6 @@
 """A prior's trees as plain arrays, and how their patches are cut."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from dotboost.arrays import Bytes
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True)
+class Layout:
     cell_pixels: float
     patch_cells: int
     position: bool
 
 
-class Tree(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Tree:
     """Three arrays by node, and one by leaf: a mean of four, then their covariance."""
 
     features: Bytes

@@ -1,18 +1,56 @@
-//! The crate's one error: an argument or a model that breaks a stated rule.
+//! The crate's one error type.
 
+/// Why a call failed. Its message names the argument, field or file at fault.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(pub String);
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
 
+/// The broad cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An image or an option breaks a stated rule or limit.
+    InvalidInput,
+    /// The bytes are not a model, or it is damaged, of another kind or from a newer version.
+    InvalidModel,
+    /// A file could not be read or written.
+    Io,
+    /// There is not enough memory for an image of this size.
+    OutOfMemory,
+}
+
+/// A result with this crate's [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Returns an [`Error`] with the formatted message unless the condition holds.
+impl Error {
+    /// An error of some kind, with its message.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+}
+
+/// Returns an invalid-input [`Error`] with the formatted message unless the condition holds.
+#[doc(hidden)]
 #[macro_export]
-macro_rules! ensure {
+macro_rules! __ensure {
     ($condition:expr, $($message:tt)+) => {
         let holds: bool = $condition;
         if !holds {
-            return Err($crate::error::Error(format!($($message)+)).into());
+            let kind = $crate::ErrorKind::InvalidInput;
+            return Err($crate::Error::new(kind, format!($($message)+)).into());
         }
     };
 }
+pub use __ensure as ensure;

@@ -1,46 +1,64 @@
-//! Everything in dotboost that runs per pixel, window or sample.
+//! Find objects in images on a plain CPU, with models trained by the `dotboost` Python package.
 //!
-//! An image becomes boxes by way of these modules, in order: [`pyramid`], [`resample`],
-//! [`orientation`], [`cascade`] (built on [`template`]), [`boxes`], then [`verifier`] (built on
-//! [`descriptor`] and a [`quantised`] [`network`]). [`search`] and [`detector`] drive them.
+//! Load a [`Detector`], a [`Matcher`] or a [`ContextPrior`] (or a [`Model`] of any kind), wrap
+//! your pixels in an [`Image`], and run it. A model never changes, so threads can share one.
 //!
-//! [`matcher`] shares that road as far as the cascade. Each candidate's [`pose`] is then fitted to
-//! the [`edges`] of its [`shape`], its [`flats`] are checked, and [`duplicates`] are dropped.
+//! ```
+//! use dotboost::{DetectOptions, Detector, Image, PixelFormat};
 //!
-//! [`prior`] sends patches of an image's [`channels`] down a [`forest`].
-//!
-//! Training uses [`window`], [`boosting`], [`distortion`], [`descent`] and [`growing`] as well.
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/saved/detector-1.dotboost");
+//! let detector = Detector::load(path)?;
+//! let bytes = vec![0u8; 640 * 480 * 3];
+//! let image = Image::new(&bytes, 640, 480, PixelFormat::Bgr)?;
+//! for found in detector.detect(&image, &DetectOptions::default())? {
+//!     println!("{} at {:?}", detector.class_names()[found.class_id], found.rect);
+//! }
+//! # Ok::<(), dotboost::Error>(())
+//! ```
 
-pub mod boosting;
-pub mod boxes;
-pub mod cascade;
-pub mod channels;
-pub mod descent;
-pub mod descriptor;
-pub mod detector;
-pub mod distortion;
-pub mod duplicates;
-pub mod edges;
-pub mod error;
-pub mod evidence;
-pub mod flats;
-pub mod forest;
-pub mod growing;
-pub mod matcher;
-pub mod matrix;
-pub mod network;
-pub mod orientation;
-pub mod plane;
-pub mod pose;
-pub mod prior;
-pub mod pyramid;
-pub mod quantised;
-pub mod raster;
-pub mod resample;
-pub mod search;
-pub mod shape;
-pub mod simd;
-pub mod template;
-pub mod threads;
-pub mod verifier;
-pub mod window;
+// Each module uses only those above it, and the three models do not use each other.
+mod error;
+
+mod runtime;
+
+mod model;
+
+mod image;
+
+mod geometry;
+
+mod dot;
+
+mod nn;
+
+mod detector;
+mod matcher;
+mod prior;
+
+mod any_model;
+
+#[cfg(feature = "train")]
+mod train;
+
+#[cfg(all(test, feature = "train"))]
+mod tests;
+
+pub use any_model::Model;
+pub use detector::{DetectOptions, Detection, Detector};
+pub use error::{Error, ErrorKind, Result};
+pub use geometry::Rect;
+pub use image::view::{Image, PixelFormat, Sample};
+pub use matcher::{Match, MatchOptions, Matcher, Region};
+pub use prior::ContextPrior;
+pub use runtime::simd::simd_level;
+pub use runtime::threads::{num_threads, set_num_threads};
+
+/// The private modules, for the Python extension and the benchmarks. They change without notice.
+#[cfg(feature = "train")]
+#[doc(hidden)]
+pub mod internals {
+    macro_rules! expose {
+        ($($name:ident),*) => { $(pub mod $name { pub use crate::$name::*; })* };
+    }
+    expose!(error, runtime, model, image, geometry, dot, nn, detector, matcher, prior, train);
+}

@@ -1,97 +1,73 @@
-//! Specific objects, assembled from their arrays, and the search for them.
+//! The matcher, and the edge search that building a template uses.
 
-use std::sync::Arc;
-
-use dotboost_core::edges::{Points, Reach};
-use dotboost_core::ensure;
-use dotboost_core::flats::Flats;
-use dotboost_core::matcher::{self, Query};
-use dotboost_core::plane::Plane;
-use dotboost_core::pose::{Freedom, Pose};
-use dotboost_core::shape::{self, Outline, View};
+use dotboost::internals::image::sampler::PointSampler;
+use dotboost::internals::matcher::edges::{POINT, Points, Reach};
+use dotboost::internals::matcher::pose::Pose;
+use dotboost::{MatchOptions, Rect, Region};
 use numpy::{PyReadonlyArray2, PyReadonlyArrayDyn, prelude::*};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
-use crate::convert::{Array, Result, array, level, pixels, values};
-use crate::detector::Cascade;
-use crate::templates::Search;
+use crate::convert::{self, Array, Result, array, level, pixels, values};
+use crate::record::{from_python, model_class};
 
-fn rows<'a, const N: usize>(array: &'a PyReadonlyArray2<f32>) -> Result<&'a [[f32; N]]> {
-    let values = values(array, &[array.shape()[0], N])?;
-    ensure!(values.iter().all(|value| value.abs() < 1e6), "a point is out of range");
-    Ok(values.as_chunks().0)
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    crate::register!(module: probe_edges);
+    module.add_class::<Matcher>()
 }
 
-#[pyclass(frozen, from_py_object, module = "dotboost._core")]
-#[derive(Clone)]
-pub struct Shape(Arc<shape::Shape>);
+#[derive(FromPyObject)]
+enum GivenRegion<'py> {
+    Mask(PyReadonlyArray2<'py, u8>),
+    Rect([f32; 4]),
+}
 
-#[pymethods]
-impl Shape {
-    /// An outline comes with its pixel size; a view with its step, angle, scale and cell count.
-    #[new]
-    fn new(
-        outlines: Vec<(f32, PyReadonlyArray2<f32>)>,
-        judged: usize,
-        flats: PyReadonlyArray2<f32>,
-        hull: Vec<[f32; 2]>,
-        centre: [f32; 2],
-        freedom: [[f32; 2]; 2],
-        views: Vec<(Cascade, [f32; 4])>,
-    ) -> Result<Self> {
-        ensure!(judged < outlines.len() && hull.len() > 2, "a shape needs an outline and a hull");
-        ensure!(hull.as_flattened().iter().all(|at| at.abs() < 1e5), "the hull is out of range");
-        let [angles, scales] = freedom;
-        let sizes: Vec<f32> = views.iter().map(|(_, view)| view[2]).chain(scales).collect();
-        ensure!(sizes.iter().all(|size| (0.01..1e5).contains(size)), "a scale is out of range");
-        ensure!(
-            views.iter().all(|(_, [step, ..])| (0.5..1e5).contains(step)),
-            "a step is out of range"
-        );
-        let outline = |(pixel, points): &(f32, _)| {
-            Ok(Outline { pixel: *pixel, points: Points::pack(rows(points)?) })
-        };
-        let view = |(cascade, [step, angle, scale, cells]): (Cascade, [f32; 4])| View {
-            cascade: cascade.0,
-            step,
-            angle,
-            scale,
-            cells,
-        };
-        Ok(Self(Arc::new(shape::Shape {
-            outlines: outlines.iter().map(outline).collect::<Result<_>>()?,
-            judged,
-            flats: Flats::pack(rows(&flats)?),
-            hull,
-            centre,
-            freedom: Freedom { angles, scales },
-            views: views.into_iter().map(view).collect(),
-        })))
+model_class!(Matcher {
+    #[getter]
+    fn threshold(&self) -> f32 {
+        self.0.threshold()
     }
-}
 
-/// A row for each match: its shape, confidence, residual, anchor x and y, angle and scale.
-#[pyfunction]
-pub fn find_matches<'py>(
-    py: Python<'py>,
-    search: &Search,
-    shapes: Vec<Shape>,
-    image: PyReadonlyArrayDyn<u8>,
-    threshold: f32,
-    most: usize,
-    region: Option<PyReadonlyArray2<u8>>,
-) -> Result<Array<'py, f32>> {
-    let (pixels, shapes): (_, Vec<_>) =
-        (pixels(&image)?, shapes.iter().map(|shape| &*shape.0).collect());
-    let region = region.as_ref().map(|region| values(region, &image.shape()[..2])).transpose()?;
-    let query = Query { threshold, most, region };
-    let found = py.detach(|| matcher::find(level(), &search.0, &shapes, pixels, query));
-    let rows = found.iter().flat_map(|matcher::Match { shape, fit }| {
-        let Pose { anchor: [x, y], angle, scale } = fit.pose;
-        [*shape as f32, fit.confidence, fit.residual, x, y, angle, scale]
-    });
-    Ok(array(py, rows, &[found.len(), 7]))
-}
+    fn with_threshold(&self, threshold: f32) -> Result<Self> {
+        Ok(Self(self.0.with_threshold(threshold)?))
+    }
+
+    fn with_template(&self, record: &Bound<PyAny>) -> Result<Self> {
+        Ok(Self(self.0.with_template(from_python(record)?)?))
+    }
+
+    /// The arrays of a `Matches`, by name.
+    fn find<'py>(
+        &self,
+        py: Python<'py>,
+        image: PyReadonlyArrayDyn<u8>,
+        threshold: Option<f32>,
+        max_matches: Option<usize>,
+        region: Option<GivenRegion>,
+    ) -> Result<Bound<'py, PyDict>> {
+        let region = match &region {
+            Some(GivenRegion::Mask(mask)) => Some(Region::Mask(values(mask, &[])?)),
+            Some(GivenRegion::Rect(sides)) => Some(Region::Rect(Rect(*sides))),
+            None => None,
+        };
+        let (image, options) =
+            (convert::image(&image)?, MatchOptions { threshold, max_matches, region });
+        let found = py.detach(|| self.0.find(&image, &options))?;
+        let (fields, each, n) = (PyDict::new(py), || found.iter(), found.len());
+        fields.set_item("xyxy", array(py, each().flat_map(|one| one.rect.0), &[n, 4]))?;
+        fields.set_item("confidence", array(py, each().map(|one| one.confidence), &[n]))?;
+        fields.set_item("class_id", array(py, each().map(|one| one.class_id as i64), &[n]))?;
+        fields.set_item("center", array(py, each().flat_map(|one| one.center), &[n, 2]))?;
+        fields.set_item("angle", array(py, each().map(|one| one.angle), &[n]))?;
+        fields.set_item("scale", array(py, each().map(|one| one.scale), &[n]))?;
+        let (corners, matrices) =
+            (each().flat_map(|one| one.corners), each().flat_map(|one| one.matrix));
+        fields.set_item("corners", array(py, corners.flatten(), &[n, 4, 2]))?;
+        fields.set_item("matrix", array(py, matrices.flatten(), &[n, 2, 3]))?;
+        fields.set_item("residual", array(py, each().map(|one| one.residual), &[n]))?;
+        Ok(fields)
+    }
+});
 
 /// For points given in an image's own coordinates: how far each one's edge is, and the point's
 /// weight if the edge is there with the right sign.
@@ -102,9 +78,9 @@ pub fn probe_edges<'py>(
     points: PyReadonlyArray2<f32>,
 ) -> Result<(Array<'py, f32>, Array<'py, f32>)> {
     let (count, still) = (points.shape()[0], Pose { anchor: [0.0; 2], angle: 0.0, scale: 1.0 });
-    let contacts = Plane::of(pixels(&image)?).probe(
+    let contacts = PointSampler::of(pixels(&image)?).probe(
         level(),
-        &Points::pack(rows(&points)?),
+        &Points::pack(values(&points, &[count, POINT])?.as_chunks().0),
         still,
         1.0,
         Reach::Exact,

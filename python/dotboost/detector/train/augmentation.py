@@ -10,10 +10,10 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Array, Bytes, Floats, Indices
 from dotboost.data.segmentation import cut_out
-from dotboost.detector.train.regions import Places
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.symmetry import Symmetry
 from dotboost.detector.train.training_set import Example
+from dotboost.dot.regions import Regions
 from dotboost.geometry import boxes
 from dotboost.geometry.outlines import circle
 from dotboost.geometry.warping import warped
@@ -34,10 +34,10 @@ _SLIGHT_ROTATION = 15
 
 
 @dataclass(frozen=True, eq=False)
-class Copies:
+class AugmentedSet:
     """Small pictures of one object each."""
 
-    places: Places
+    regions: Regions
     class_id: Indices
     photo: Indices
     # Which example each is a copy of, and whether it is mirrored.
@@ -45,14 +45,14 @@ class Copies:
     mirrored: Array
 
     def __len__(self) -> int:
-        return len(self.places)
+        return len(self.regions)
 
     def __getitem__(self, rows: Any) -> Self:
         fields = (self.class_id, self.photo, self.example, self.mirrored)
-        return type(self)(self.places[rows], *(values[rows] for values in fields))
+        return type(self)(self.regions[rows], *(values[rows] for values in fields))
 
 
-def plain_copies(examples: Sequence[Example], symmetries: dict[int, Symmetry]) -> Copies:
+def plain_copies(examples: Sequence[Example], symmetries: dict[int, Symmetry]) -> AugmentedSet:
     """Each example as it is, and mirrored if its class allows."""
     jobs = [(index, False) for index in range(len(examples))]
     jobs += [(i, True) for i, e in enumerate(examples) if symmetries[e.label.class_id].mirror]
@@ -62,7 +62,7 @@ def plain_copies(examples: Sequence[Example], symmetries: dict[int, Symmetry]) -
         if mirrored:
             box = boxes.mirrored(box, image.shape[1])
             image = np.ascontiguousarray(image[:, ::-1])
-        made.append((_core.Scene(image), box, mirrored))
+        made.append((_core.Pyramid(image), box, mirrored))
     return _gather(examples, np.array([index for index, _ in jobs]), made)
 
 
@@ -73,7 +73,7 @@ def varied_copies(
     per_example: int,
     object_pixels: float,
     rng: np.random.Generator,
-) -> Copies:
+) -> AugmentedSet:
     """Copies that are turned, stretched, pasted into the scenes, partly hidden, or cut off."""
     class_id = np.array([example.label.class_id for example in examples])
     total = min(per_example * max(len(examples), _FEWEST_EXAMPLES), _MOST_COPIES)
@@ -95,7 +95,7 @@ def varied_copies(
     return _gather(examples, np.repeat(np.arange(len(examples)), counts), made)
 
 
-_Made = tuple[_core.Scene, Floats, bool]
+_Made = tuple[_core.Pyramid, Floats, bool]
 
 
 class _Variety(NamedTuple):
@@ -107,10 +107,12 @@ class _Variety(NamedTuple):
     scenes: Sequence[Scene]
 
 
-def _gather(examples: Sequence[Example], source: Indices, made: Sequence[_Made]) -> Copies:
+def _gather(examples: Sequence[Example], source: Indices, made: Sequence[_Made]) -> AugmentedSet:
     pictures, xyxy, mirrored = zip(*made, strict=True)
     class_id, photo = np.array([(e.label.class_id, e.photo) for e in examples])[source].T
-    return Copies(Places.one_each(pictures, xyxy), class_id, photo, source, np.array(mirrored))
+    return AugmentedSet(
+        Regions.one_each(pictures, xyxy), class_id, photo, source, np.array(mirrored)
+    )
 
 
 def _hull(example: Example, exact: bool) -> Floats:
@@ -156,7 +158,7 @@ def _copy(example: Example, hull: Floats, variety: _Variety, rng: np.random.Gene
         image = _pasted(image, box, scenes[int(rng.integers(len(scenes)))], rng)
     if rng.random() < _PARTLY_HIDDEN:
         _hide_part(image, box, scenes[int(rng.integers(len(scenes)))], rng)
-    return _core.Scene(image), box, bool(np.linalg.det(turn) < 0)
+    return _core.Pyramid(image), box, bool(np.linalg.det(turn) < 0)
 
 
 def _cut_by_border(margins: Floats, extent: Floats, rng: np.random.Generator) -> Floats:

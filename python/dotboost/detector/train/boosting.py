@@ -6,7 +6,7 @@ from dotboost import _core
 from dotboost.arrays import Bytes
 from dotboost.detector.recipe import Recipe
 from dotboost.detector.train.pool import Pool, contrast_pool
-from dotboost.dot.cascade import NO_FLOOR, Cascade, votes
+from dotboost.dot.cascade import NO_REJECTION, Cascade, votes
 
 _SHRINKAGE = 0.5
 # What a template costs a scan, in cell tests, beyond its own cells.
@@ -53,4 +53,4 @@ def boost(
         steps.append((pool.templates[best], offsets[best], tables[best], pool.aspects[best]))
         lag -= labels * votes(similarities[best], offsets[best], tables[best]) / _core.SCORE_UNIT
     templates, offsets, tables, aspects = map(np.array, zip(*steps, strict=True))
-    return Cascade(templates, offsets, tables, np.full(rounds, NO_FLOOR, np.int16), aspects)
+    return Cascade(templates, offsets, tables, np.full(rounds, NO_REJECTION, np.int16), aspects)

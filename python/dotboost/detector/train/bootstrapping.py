@@ -7,18 +7,18 @@ import numpy as np
 
 from dotboost.arrays import Array, Bytes
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.train.augmentation import Copies
+from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.boosting import boost
 from dotboost.detector.train.exemplars import negative_pool, positive_pool
-from dotboost.detector.train.mining import BACKGROUND_IOU, Truth, random_windows, scan
+from dotboost.detector.train.mining import BACKGROUND_IOU, Assignment, random_windows, scan
 from dotboost.detector.train.pool import Pool
 from dotboost.detector.train.pruning import prune
-from dotboost.detector.train.regions import Places
 from dotboost.detector.train.scenes import Scene
-from dotboost.detector.train.training_set import Material
-from dotboost.detector.train.view_clusters import cluster_views, portraits
+from dotboost.detector.train.training_set import TrainingSet
+from dotboost.detector.train.view_clusters import cluster_means, cluster_views
 from dotboost.detector.windows import count_windows
-from dotboost.dot.cascade import Cascade, Window
+from dotboost.dot.cascade import Cascade, SizeBonus, Window
+from dotboost.dot.regions import Regions
 from dotboost.geometry import boxes
 
 _POSITIVES = 4000
@@ -34,7 +34,7 @@ _WINDOWS_PER_CANDIDATE = 5000
 _JITTER_STEPS = 0.6
 _SPARED = 0.03
 # Windows of twice the size pass this many times as often.
-_FAVOUR = 2.5
+_LARGE_WINDOW_ODDS = 2.5
 # The candidates that pass may be this many times over or under the budget.
 _BUDGET_RANGE = 2.5
 # The last floor aims to let in all but this share of the copies.
@@ -48,17 +48,17 @@ class CascadeLearner:
         self,
         window: Window,
         only_class: int | None,
-        material: Material,
+        training_set: TrainingSet,
         recipe: Recipe,
         rng: np.random.Generator,
     ) -> None:
         self.window, self.only_class = window, only_class
-        self._material, self._recipe, self._rng = material, recipe, rng
-        self._search = recipe.search()
+        self._training_set, self._recipe, self._rng = training_set, recipe, rng
+        self._search = recipe.coder.search()
         self._hard: list[Bytes] = []
         self._cascade: Cascade | None = None
 
-    def learn(self, objects: Copies, scenes: Sequence[Scene]) -> tuple[Cascade, Places]:
+    def learn(self, objects: AugmentedSet, scenes: Sequence[Scene]) -> tuple[Cascade, Regions]:
         """The cascade, and plenty of its candidates in the scenes.
 
         The first call makes every pass of the recipe. A later one, on more data, repeats the last.
@@ -66,54 +66,58 @@ class CascadeLearner:
         recipe, rng = self._recipe, self._rng
         positives = self._positives(objects)
         bags = self._acceptable_windows(objects)
-        places = random_windows(
-            scenes, self.window, self._material.min_size, _RANDOM_NEGATIVES, rng
+        regions = random_windows(
+            scenes, self.window, self._training_set.min_size, _RANDOM_NEGATIVES, rng
         )
-        places = places[Truth.of(places, scenes).background(self.only_class)]
-        random = self._search.samples(self.window, places.raw)
+        regions = regions[Assignment.of(regions, scenes).background(self.only_class)]
+        random = self._search.samples(self.window, regions.raw)
         chosen = objects[rng.permutation(len(objects))[: max(_CLUSTERED, recipe.examples)]]
-        views = cluster_views(chosen.places, recipe.views if recipe.examples else 1, rng)
+        views = cluster_views(chosen.regions, recipe.views if recipe.examples else 1, rng)
         pool = positive_pool(
-            chosen, views, self._material.examples, random, self.window, recipe, rng
+            chosen, views, self._training_set.examples, random, self.window, recipe, rng
         )
         for rounds in recipe.rounds if self._cascade is None else recipe.rounds[-1:]:
             if self._cascade is not None and len(recipe.rounds) > 1:
-                places = self._mine(self._loosened(self._cascade, random, scenes), scenes) or places
-            against = places[rng.permutation(len(places))[: recipe.negative_examples]]
+                regions = (
+                    self._mine(self._loosened(self._cascade, random, scenes), scenes) or regions
+                )
+            against = regions[rng.permutation(len(regions))[: recipe.negative_examples]]
             offered = Pool.joined([pool, negative_pool(against, self.window, recipe)])
             negatives = np.concatenate([random, *self._hard])
             self._cascade = boost(positives, negatives, offered, rounds, recipe, rng)
         assert self._cascade is not None
-        cascade = replace(self._cascade, portraits=portraits(chosen.places, views, self.window))
+        cascade = replace(
+            self._cascade, cluster_means=cluster_means(chosen.regions, views, self.window)
+        )
         return self._pruned(self._loosened(cascade, random, scenes), bags, scenes)
 
-    def _positives(self, objects: Copies) -> Bytes:
+    def _positives(self, objects: AugmentedSet) -> Bytes:
         """The objects as samples: exactly boxed or, with copies, as far off as in a scan."""
-        places = objects.places
+        regions = objects.regions
         if self._recipe.copies:
-            places = places[np.resize(self._rng.permutation(len(places)), _POSITIVES)]
-            shifts = self._rng.uniform(-_JITTER_STEPS, _JITTER_STEPS, (len(places), 2))
-            places = self._moved(places, shifts, self._rng.uniform(-0.55, 0.55, len(places)))
-        return self._search.samples(self.window, places.raw)
+            regions = regions[np.resize(self._rng.permutation(len(regions)), _POSITIVES)]
+            shifts = self._rng.uniform(-_JITTER_STEPS, _JITTER_STEPS, (len(regions), 2))
+            regions = self._moved(regions, shifts, self._rng.uniform(-0.55, 0.55, len(regions)))
+        return self._search.samples(self.window, regions.raw)
 
-    def _acceptable_windows(self, objects: Copies) -> Bytes:
+    def _acceptable_windows(self, objects: AugmentedSet) -> Bytes:
         """For each of some objects, the eight nearest windows of a scan that starts anywhere."""
         chosen = np.resize(self._rng.permutation(len(objects)), _PRUNED_OBJECTS)
         corners = np.indices((2, 2, 2)).reshape(3, 8).T
         offsets = (corners - self._rng.random((len(chosen), 1, 3))).reshape(-1, 3)
-        places = self._moved(objects.places[np.repeat(chosen, 8)], offsets[:, :2], offsets[:, 2])
-        return self._search.samples(self.window, places.raw)
+        regions = self._moved(objects.regions[np.repeat(chosen, 8)], offsets[:, :2], offsets[:, 2])
+        return self._search.samples(self.window, regions.raw)
 
-    def _moved(self, places: Places, steps: Array, size_steps: Array) -> Places:
-        sizes = boxes.sizes(places.xyxy) * self._recipe.size_step**size_steps
+    def _moved(self, regions: Regions, steps: Array, size_steps: Array) -> Regions:
+        sizes = boxes.sizes(regions.xyxy) * self._recipe.size_step**size_steps
         shifts = (
             steps * (1, self._recipe.row_step) * sizes[:, None] / np.sqrt(self.window.inner.prod())
         )
         extent = boxes.sides_of(sizes, self.window.aspect)
-        return places.at(boxes.around(boxes.centres(places.xyxy) + shifts, extent))
+        return regions.at(boxes.around(boxes.centres(regions.xyxy) + shifts, extent))
 
     def _windows(self, scene: Scene) -> float:
-        return count_windows(scene.area, self._material.min_size, self.window, self._recipe)
+        return count_windows(scene.area, self._training_set.min_size, self.window, self._recipe)
 
     def _budget(self, scenes: Sequence[Scene]) -> float:
         """How many false candidates an average scene may pass on."""
@@ -121,56 +125,64 @@ class CascadeLearner:
         return self._recipe.candidates + float(windows) / _WINDOWS_PER_CANDIDATE
 
     def _loosened(self, cascade: Cascade, random: Bytes, scenes: Sequence[Scene]) -> Cascade:
-        """The cascade with floors that pass several times the budget, for mining."""
+        """The cascade with thresholds that pass several times the budget, for mining."""
         windows = np.mean([self._windows(scene) for scene in scenes])
         passing = np.clip(12 * self._budget(scenes) / windows, 0.004, 0.15)
         traces = cascade.traces(random)
-        last, lower = np.quantile(traces[-1], [1 - passing, 1 - _FAVOUR * passing])
+        last, lower = np.quantile(traces[-1], [1 - passing, 1 - _LARGE_WINDOW_ODDS * passing])
         if self._recipe.verify:
-            favour = np.array([self._material.min_size, last - lower], np.float32)
-            cascade = replace(cascade, favour=favour)
-        return cascade.with_floors(prune(traces[..., None], last, _SPARED))
+            bonus = SizeBonus(self._training_set.min_size, float(last - lower))
+            cascade = replace(cascade, size_bonus=bonus)
+        return cascade.with_rejection_thresholds(prune(traces[..., None], last, _SPARED))
 
-    def _mine(self, cascade: Cascade, scenes: Sequence[Scene]) -> Places:
+    def _mine(self, cascade: Cascade, scenes: Sequence[Scene]) -> Regions:
         """Add the strongest false alarms to the negatives, and say where they were."""
         order = self._rng.permutation(len(scenes))
         scanned = np.cumsum([self._windows(scenes[index]) for index in order])
         scenes = [scenes[index] for index in order[: np.searchsorted(scanned, _MINED_WINDOWS) + 1]]
         most = 2 * _MINED_PER_PASS // len(scenes) + 10
-        places, scores, samples = scan(self._recipe, cascade, scenes, self._material.min_size, most)
+        regions, scores, samples = scan(
+            self._recipe, cascade, scenes, self._training_set.min_size, most
+        )
         # With no verifier to move it, a box that is only near an object is a false alarm too.
         overlap = BACKGROUND_IOU if self._recipe.verify else _UNACCEPTABLE_IOU
-        false = np.flatnonzero(Truth.of(places, scenes).background(self.only_class, overlap))
+        false = np.flatnonzero(Assignment.of(regions, scenes).background(self.only_class, overlap))
         hardest = false[np.argsort(-scores[false], kind="stable")[:_MINED_PER_PASS]]
         self._hard.append(samples[hardest])
-        return places[hardest]
+        return regions[hardest]
 
     def _pruned(
         self, loose: Cascade, bags: Bytes, scenes: Sequence[Scene]
-    ) -> tuple[Cascade, Places]:
-        """The cascade with its final floors, and the candidates of the loose one."""
+    ) -> tuple[Cascade, Regions]:
+        """The cascade with its final thresholds, and the candidates of the loose one."""
         budget = self._budget(scenes)
         most = int(max(3 * budget, 20_000 / len(scenes)))
-        places, scores, samples = scan(self._recipe, loose, scenes, self._material.min_size, most)
+        regions, scores, samples = scan(
+            self._recipe, loose, scenes, self._training_set.min_size, most
+        )
         genuine = np.array([scene.genuine for scene in scenes])
-        false = Truth.of(places, scenes).background(self.only_class) & genuine[places.picture]
-        ranked = np.append(np.sort(scores[false])[::-1], loose.floors[-1])
+        false = (
+            Assignment.of(regions, scenes).background(self.only_class) & genuine[regions.picture]
+        )
+        ranked = np.append(np.sort(scores[false])[::-1], loose.rejection_thresholds[-1])
         counts = budget * genuine.sum() * np.array([_BUDGET_RANGE, 1 / _BUDGET_RANGE])
         lowest, highest = ranked[np.minimum(counts.astype(int), len(ranked) - 1)]
-        traces = loose.traces(bags).reshape(len(loose.floors), -1, 8)
+        traces = loose.traces(bags).reshape(len(loose.rejection_thresholds), -1, 8)
         last = min(float(lowest), 0.0)
         if self._recipe.verify:
             # Hard objects get more candidates, and easy ones fewer.
             last = float(np.clip(np.quantile(traces[-1].max(axis=1), _WEAKEST), lowest, highest))
         if not self._recipe.cascade:
-            floors = prune(traces[:, :0], last)
+            thresholds = prune(traces[:, :0], last)
         elif not self._recipe.copies:
-            floors = prune(traces, last)
+            thresholds = prune(traces, last)
         else:
             # New objects score lower than these, on the way as well as in the end. The false alarms
             # that pass show what such a path looks like.
             rows = np.flatnonzero(false & (scores >= last))[:5000]
             passed = loose.traces(samples[rows])
             passed += scores[rows] - passed[-1]
-            floors = prune(passed[..., None], last, _SPARED) if len(rows) else loose.floors
-        return loose.with_floors(floors), places
+            thresholds = (
+                prune(passed[..., None], last, _SPARED) if len(rows) else loose.rejection_thresholds
+            )
+        return loose.with_rejection_thresholds(thresholds), regions

@@ -7,7 +7,7 @@ import numpy as np
 from dotboost.arrays import Flags, Floats
 from dotboost.data.sample import EVERY_CLASS, Label, Sample
 from dotboost.detector.estimate import Estimate
-from dotboost.detector.train.assembly import Assembly
+from dotboost.detector.train.parts import Calibration, DetectorParts
 from dotboost.detector.train.scenes import Scene
 from dotboost.metrics.matching import FALSE_ALARM, IGNORED, match
 from dotboost.metrics.summary import score
@@ -33,12 +33,10 @@ def choose_held_out(scenes: Sequence[Scene]) -> set[int]:
     return held if any(len(scene.xyxy) for scene in scenes if scene.photo in held) else set()
 
 
-def calibrate(
-    assembly: Assembly, scenes: Sequence[Scene], min_size: float
-) -> tuple[tuple[float, float], float, Estimate]:
+def calibrate(parts: DetectorParts, scenes: Sequence[Scene]) -> tuple[Calibration, float, Estimate]:
     """The calibration, the default threshold and the accuracy that these scenes give."""
-    detector = assembly.compiled()
-    found = list(parallel_map(lambda s: detector.detect_in(s.pixels, (min_size, np.inf)), scenes))
+    detector = parts.build()
+    found = list(parallel_map(lambda s: detector.detect_in(s.pixels), scenes))
     outcomes = []
     for scene, (xyxy, scores, _) in zip(scenes, found, strict=True):
         order = np.argsort(-scores, kind="stable")
@@ -48,14 +46,14 @@ def calibrate(
     outcome, scores = np.concatenate(outcomes), np.concatenate([scores for _, scores, _ in found])
     scored = outcome != IGNORED
     # A network's score is log odds already. A cascade's is on a scale that only the data shows.
-    prior = (0.6, -1.0, 4.0) if assembly.stages else (0.3, 0.0, 0.02)
+    prior = (0.6, -1.0, 4.0) if parts.stages else (0.3, 0.0, 0.02)
     slope, intercept = _fit_logistic(scores[scored], outcome[scored] != FALSE_ALARM, *prior)
 
     detections = [
         Detections(xyxy, _sigmoid(slope * scores + intercept), class_id)
         for xyxy, scores, class_id in found
     ]
-    names = {index: str(index) for index in range(assembly.classes)}
+    names = {index: str(index) for index in range(len(parts.class_names))}
     result = score([_as_sample(scene) for scene in scenes], detections, names, 0.5)
     # With calibrated confidences, F1 peaks at a threshold of half its own best value.
     threshold = round(max(0.2, result.curve.best_threshold()[1] / 2), 2)
@@ -63,7 +61,7 @@ def calibrate(
     estimate = Estimate(
         len(scenes), result.curve.objects, result.ap50, result.ap75, precision, recall
     )
-    return (slope, intercept), threshold, estimate
+    return Calibration(slope, intercept), threshold, estimate
 
 
 def _as_sample(scene: Scene) -> Sample:

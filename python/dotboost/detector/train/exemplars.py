@@ -7,12 +7,12 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.train.augmentation import Copies
+from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.pool import Pool, directions_per_cell, strongest_cells
-from dotboost.detector.train.regions import Places
 from dotboost.detector.train.training_set import Example
 from dotboost.dot import masks
 from dotboost.dot.cascade import Window
+from dotboost.dot.regions import Regions
 from dotboost.errors import DotboostError
 from dotboost.geometry import boxes
 from dotboost.geometry.outlines import fill
@@ -27,24 +27,24 @@ _SVM_NEGATIVES = 1000
 _THRESHOLDS = (-0.3, 0.0, 0.3)
 
 
-def example_templates(places: Places, window: Window, recipe: Recipe) -> tuple[Bytes, Array]:
+def example_templates(regions: Regions, window: Window, recipe: Recipe) -> tuple[Bytes, Array]:
     """Each box as a shifted template of its strongest cells, and the strength of every cell."""
     directions = directions_per_cell(recipe.cell_pixels)
-    templates, strengths = recipe.search().templates(window, places.raw, directions)
+    templates, strengths = recipe.coder.search().templates(window, regions.raw, directions)
     count = max(recipe.template_cells, round(_STRONG_SHARE * window.columns * window.rows))
     return strongest_cells(templates, strengths, count), strengths
 
 
-def negative_pool(places: Places, window: Window, recipe: Recipe) -> Pool:
+def negative_pool(regions: Regions, window: Window, recipe: Recipe) -> Pool:
     """Unmasked templates of backgrounds. A match with one votes against."""
-    if not len(places):
+    if not len(regions):
         return Pool.empty(window)
-    templates, strengths = example_templates(places, window, recipe)
+    templates, strengths = example_templates(regions, window, recipe)
     return Pool.of(strongest_cells(templates, strengths, recipe.template_cells), -1)
 
 
 def positive_pool(
-    objects: Copies,
+    objects: AugmentedSet,
     views: Indices,
     examples: Sequence[Example],
     negatives: Bytes,
@@ -55,10 +55,10 @@ def positive_pool(
     """Templates of the first of the objects, under each mask that the recipe names."""
     if not recipe.examples:
         return Pool.empty(window)
-    samples = recipe.search().samples(window, objects.places.raw)
-    templates, strengths = example_templates(objects.places[: recipe.examples], window, recipe)
+    samples = recipe.coder.search().samples(window, objects.regions.raw)
+    templates, strengths = example_templates(objects.regions[: recipe.examples], window, recipe)
     similarities = _core.Samples(samples).similarities(templates)
-    aspects = boxes.aspects(objects.places.xyxy)
+    aspects = boxes.aspects(objects.regions.xyxy)
     negatives = negatives[rng.permutation(len(negatives))[:_SVM_NEGATIVES]]
 
     def masked(index: int) -> Pool:

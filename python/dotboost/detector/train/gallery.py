@@ -1,5 +1,6 @@
 """Keeping the training examples, so that a detection can take over what is attached to them."""
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +16,7 @@ from dotboost.geometry.outlines import fill
 
 def gallery_of(examples: Sequence[Example], symmetries: dict[int, Symmetry]) -> Gallery:
     copies = plain_copies(examples, symmetries)
-    stretched = squares(copies.places.pictures, copies.places.xyxy)
+    stretched = squares(copies.regions.pictures, copies.regions.xyxy)
     templates, strengths = search_of(CODER).templates(WINDOW, stretched.raw, 1)
     labels = [examples[index].label for index in copies.example]
     masks = np.zeros((len(labels) * any(label.outline for label in labels), SIDE, SIDE), bool)
@@ -27,7 +28,7 @@ def gallery_of(examples: Sequence[Example], symmetries: dict[int, Symmetry]) -> 
         strongest_cells(templates, strengths, 255),
         np.packbits(masks, axis=2),
         np.column_stack([copies.class_id, position, copies.example]),
-        [plain_metadata(example.label.metadata, example.name) for example in examples],
+        json.dumps([plain_metadata(example.label.metadata, example.name) for example in examples]),
         [example.name.replace("\\", "/").rsplit("/", 1)[-1] for example in examples],
         CODER,
     )

@@ -9,20 +9,21 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.train.regions import Places
+from dotboost.detector.train.parts import Overlap
 from dotboost.detector.train.scenes import UNSURE, Scene
 from dotboost.dot.cascade import Cascade, Window
+from dotboost.dot.regions import Regions
 from dotboost.geometry import boxes
 from dotboost.threads import parallel_map
 
 # Windows that overlap more than this are one candidate.
-CANDIDATE_OVERLAP = (0.5, 1.1)
+CANDIDATE_OVERLAP = Overlap(0.5)
 # A box that overlaps no object this much is background.
 BACKGROUND_IOU = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class Truth:
+class Assignment:
     """For each of some boxes, the object that it overlaps most."""
 
     overlap: Floats
@@ -32,16 +33,16 @@ class Truth:
     ignored: Flags
 
     @classmethod
-    def of(cls, places: Places, scenes: Sequence[Scene]) -> Self:
+    def of(cls, regions: Regions, scenes: Sequence[Scene]) -> Self:
         """The truth of boxes that are ordered by scene."""
-        count = len(places)
+        count = len(regions)
         truth = cls(
-            np.zeros(count), places.xyxy.copy(), np.full(count, UNSURE), np.zeros(count, bool)
+            np.zeros(count), regions.xyxy.copy(), np.full(count, UNSURE), np.zeros(count, bool)
         )
-        ends = np.searchsorted(places.picture, np.arange(len(scenes) + 1))
+        ends = np.searchsorted(regions.picture, np.arange(len(scenes) + 1))
         for scene, first, end in zip(scenes, ends, ends[1:], strict=False):
             rows = slice(first, end)
-            own = boxes.clipped(places.xyxy[rows], scene.pixels.size)
+            own = boxes.clipped(regions.xyxy[rows], scene.pixels.size)
             if len(scene.xyxy):
                 truth.overlap[rows], which = boxes.nearest(own, scene.xyxy)
                 truth.xyxy[rows], truth.class_id[rows] = scene.xyxy[which], scene.class_id[which]
@@ -65,7 +66,7 @@ class Truth:
 
 def random_windows(
     scenes: Sequence[Scene], window: Window, min_size: float, count: int, rng: np.random.Generator
-) -> Places:
+) -> Regions:
     """Boxes spread over positions and sizes as a scan's are, ordered by scene."""
     sides = np.array([scene.pixels.size for scene in scenes], np.float64)
     areas = sides.prod(axis=1)
@@ -75,19 +76,21 @@ def random_windows(
     xyxy = boxes.around(
         rng.random((count, 2)) * sides[picture], boxes.sides_of(sizes, window.aspect)
     )
-    return Places([scene.pixels for scene in scenes], picture, xyxy)
+    return Regions([scene.pixels for scene in scenes], picture, xyxy)
 
 
 def scan(
     recipe: Recipe, cascade: Cascade, scenes: Sequence[Scene], min_size: float, most: int
-) -> tuple[Places, Array, Bytes]:
+) -> tuple[Regions, Array, Bytes]:
     """The cascade's best windows in each scene, ordered by scene, with their scores and samples."""
-    compiled = cascade.compiled(recipe.row_step)
-    scanner = _core.Detector(recipe.search(), [(compiled, 0)], CANDIDATE_OVERLAP, [], 1, (1, 0))
+    cascades = [cascade.to_record(recipe.row_step)]
+    search = _core.CandidateSearch(
+        {"coder": recipe.coder, "cascades": cascades, "overlap": CANDIDATE_OVERLAP}
+    )
 
     def best(scene: Scene) -> tuple[Floats, Array, Bytes]:
-        return scanner.propose(scene.pixels, (min_size, np.inf), most + 6 * len(scene.xyxy))
+        return search.run(scene.pixels, min_size, most + 6 * len(scene.xyxy))
 
     xyxy, scores, samples = zip(*parallel_map(best, scenes), strict=True)
-    places = Places.grouped([scene.pixels for scene in scenes], xyxy)
-    return places, np.concatenate(scores), np.concatenate(samples)
+    regions = Regions.grouped([scene.pixels for scene in scenes], xyxy)
+    return regions, np.concatenate(scores), np.concatenate(samples)

@@ -47,7 +47,7 @@ def mosaics(crops: Sequence[Scene], rng: np.random.Generator) -> list[Scene]:
             shifts.append(np.tile(corner, 2).astype(np.float32))
         colour = any(crop.pixels.channels == 3 for crop in batch)
         scene = Scene(
-            _core.Scene(with_channels(canvas, 3 if colour else 1)),
+            _core.Pyramid(with_channels(canvas, 3 if colour else 1)),
             np.vstack([crop.xyxy + shift for crop, shift in zip(batch, shifts, strict=True)]),
             np.concatenate([crop.class_id for crop in batch]),
             np.vstack([crop.ignore + shift for crop, shift in zip(batch, shifts, strict=True)]),

@@ -1,46 +1,35 @@
 """From labelled pictures to a detector's parts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from dotboost import _core
 from dotboost.arrays import Flags
 from dotboost.data.dataset import Dataset
 from dotboost.data.sample import Sample
-from dotboost.detector.estimate import Estimate
 from dotboost.detector.recipe import Recipe
 from dotboost.detector.train import verifier
-from dotboost.detector.train.assembly import Assembly, Overlap, Stage
-from dotboost.detector.train.augmentation import Copies, plain_copies, varied_copies
+from dotboost.detector.train.augmentation import AugmentedSet, plain_copies, varied_copies
 from dotboost.detector.train.bootstrapping import CascadeLearner
 from dotboost.detector.train.calibration import calibrate, choose_held_out
 from dotboost.detector.train.extra_scenes import extra_scenes
 from dotboost.detector.train.gallery import gallery_of
 from dotboost.detector.train.mining import CANDIDATE_OVERLAP
-from dotboost.detector.train.regions import Places
+from dotboost.detector.train.parts import Calibration, DetectorParts, Overlap, Stage
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.symmetry import Symmetry, find_symmetries, shared
-from dotboost.detector.train.training_set import Material, read_material
-from dotboost.detector.transfer import Gallery
+from dotboost.detector.train.training_set import TrainingSet, read_training_set
 from dotboost.detector.windows import REACH, choose_aspects
 from dotboost.dot.cascade import Window
+from dotboost.dot.regions import Regions
 from dotboost.geometry import boxes
 from dotboost.io.pixels import ValueRange
 from dotboost.progress import Progress, counted
 
 # The verifier's share of training before the held-out photos are scored and join the rest.
 _FIRST_SHARE = 0.55
-
-
-@dataclass(frozen=True, eq=False)
-class Trained:
-    assembly: Assembly
-    material: Material
-    symmetries: dict[int, Symmetry]
-    threshold: float
-    estimate: Estimate | None
-    gallery: Gallery
 
 
 def train(
@@ -50,41 +39,55 @@ def train(
     value_range: ValueRange | None,
     seed: int,
     progress: Progress | None,
-) -> Trained:
+) -> _core.Detector:
     """Learn from most of the photos, calibrate on the others, then finish on them all."""
     rng = np.random.default_rng(seed)
     pixels = _object_pixels(recipe)
-    material = read_material(data, backgrounds, pixels, value_range, rng, progress)
-    symmetries = find_symmetries(material.examples, recipe)
-    held = choose_held_out(material.scenes)
-    scenes = material.scenes + extra_scenes(material, shared(symmetries), rng)
+    training_set = read_training_set(data, backgrounds, pixels, value_range, rng, progress)
+    symmetries = find_symmetries(training_set.examples, recipe)
+    held = choose_held_out(training_set.scenes)
+    scenes = training_set.scenes + extra_scenes(training_set, shared(symmetries), rng)
     seen = [scene for scene in scenes if scene.photo not in held]
     if recipe.copies:
-        copies = varied_copies(material.examples, seen, symmetries, recipe.copies, pixels, rng)
+        copies = varied_copies(training_set.examples, seen, symmetries, recipe.copies, pixels, rng)
     else:
-        copies = plain_copies(material.examples, symmetries)
+        copies = plain_copies(training_set.examples, symmetries)
 
-    learner = _Learner(material, copies, len(data.class_names), shared(symmetries), recipe, rng)
-    calibration, threshold, estimate = (1.0, 0.0), 0.5, None
+    learner = _Learner(
+        training_set, copies, list(data.class_names), shared(symmetries), recipe, rng
+    )
+    calibration, threshold, estimate = Calibration(), 0.5, None
     if held:
-        assembly = learner.learn(
+        parts = learner.learn(
             ~np.isin(copies.photo, list(held)), seen, _FIRST_SHARE, "Learning", progress
         )
-        unseen = [scene for scene in material.scenes if scene.photo in held]
-        calibration, threshold, estimate = calibrate(assembly, unseen, material.min_size)
+        unseen = [scene for scene in training_set.scenes if scene.photo in held]
+        calibration, threshold, estimate = calibrate(parts, unseen)
     everything = np.ones(len(copies), bool)
     share, step = (1 - _FIRST_SHARE, "Finishing") if held else (1, "Learning")
-    assembly = learner.learn(everything, scenes, share, step, progress)
-    cascades = [cascade.enlarged(material.shrink) for cascade in assembly.cascades]
-    assembly = replace(assembly, cascades=cascades, calibration=calibration)
-    gallery = gallery_of(material.examples, symmetries)
-    return Trained(assembly, material, symmetries, threshold, estimate, gallery)
+    parts = learner.learn(everything, scenes, share, step, progress)
+    cascades = [cascade.enlarged(training_set.shrink) for cascade in parts.cascades]
+    min_size = training_set.min_size * training_set.shrink
+    parts = replace(
+        parts, cascades=cascades, min_size=min_size, calibration=calibration, threshold=threshold
+    )
+    mirrored = [data.class_names[index] for index, own in symmetries.items() if own.mirror]
+    return parts.build(
+        value_range=value_range,
+        training={
+            "recipe": recipe,
+            "estimate": estimate,
+            "mirrored": mirrored,
+            "images": training_set.fingerprints,
+        },
+        gallery=gallery_of(training_set.examples, symmetries),
+    )
 
 
 def _object_pixels(recipe: Recipe) -> float:
     """The size at which the most demanding part of the model looks at an object."""
-    scanned = recipe.window_cells**0.5 * recipe.search().strides[-1]
-    return max(scanned, verifier.LOOK.design.object_pixels if recipe.verify else 0)
+    scanned = recipe.window_cells**0.5 * recipe.coder.search().strides[-1]
+    return max(scanned, verifier.FINE.architecture.object_pixels if recipe.verify else 0)
 
 
 class _Learner:
@@ -92,21 +95,24 @@ class _Learner:
 
     def __init__(
         self,
-        material: Material,
-        copies: Copies,
-        classes: int,
+        training_set: TrainingSet,
+        copies: AugmentedSet,
+        class_names: list[str],
         symmetry: Symmetry,
         recipe: Recipe,
         rng: np.random.Generator,
     ) -> None:
-        self._copies, self._classes, self._recipe = copies, classes, recipe
-        self._overlap = _allowed_overlap(material.scenes)
+        self._copies, self._class_names, self._recipe = copies, class_names, recipe
+        self._training_set = training_set
+        self._overlap = _allowed_overlap(training_set.scenes)
         self._verifier = (
-            verifier.VerifierLearner(copies, classes, symmetry, rng) if recipe.verify else None
+            verifier.VerifierLearner(copies, len(class_names), symmetry, rng)
+            if recipe.verify
+            else None
         )
         # With a verifier to name them, all classes share the cascades.
         groups = [None] if recipe.verify else np.unique(copies.class_id).tolist()
-        aspects = boxes.aspects(copies.places.xyxy)
+        aspects = boxes.aspects(copies.regions.xyxy)
         self._cascades: list[tuple[CascadeLearner, Flags]] = []
         for group in groups:
             own = np.full(len(copies), group is None) | (copies.class_id == group)
@@ -117,7 +123,7 @@ class _Learner:
                 members = own & (distance <= np.maximum(distances.min(axis=1), REACH / 2))
                 window = Window.of(middle, recipe.window_cells)
                 self._cascades.append(
-                    (CascadeLearner(window, group, material, shaped, rng), members)
+                    (CascadeLearner(window, group, training_set, shaped, rng), members)
                 )
 
     def learn(
@@ -127,7 +133,7 @@ class _Learner:
         share: float,
         step: str,
         progress: Progress | None,
-    ) -> Assembly:
+    ) -> DetectorParts:
         """Train on the usable copies and these scenes, for a share of the verifier's course."""
         ready = [
             (learner, rows & usable) for learner, rows in self._cascades if (rows & usable).any()
@@ -137,11 +143,17 @@ class _Learner:
             *(learner.learn(self._copies[rows], scenes) for learner, rows in jobs), strict=True
         )
         classes = [learner.only_class or 0 for learner, _ in ready]
-        assembly = Assembly(
-            self._recipe, self._classes, list(cascades), classes, self._overlap, [], []
+        parts = DetectorParts(
+            self._recipe,
+            self._class_names,
+            self._training_set.min_size,
+            self._training_set.colour,
+            list(cascades),
+            classes,
+            self._overlap,
         )
         if self._verifier is None:
-            return assembly
+            return parts
 
         def report(done: float) -> None:
             if progress:
@@ -151,19 +163,19 @@ class _Learner:
             np.concatenate([f.picture for f in found]),
             np.vstack([f.xyxy for f in found]),
         )
-        candidates = Places(found[0].pictures, picture, xyxy)[np.argsort(picture, kind="stable")]
+        candidates = Regions(found[0].pictures, picture, xyxy)[np.argsort(picture, kind="stable")]
         effort = share * self._recipe.effort
         networks = self._verifier.learn(self._copies[usable], scenes, candidates, effort, report)
         return replace(
-            assembly, overlap=CANDIDATE_OVERLAP, networks=networks, stages=stages(self._overlap)
+            parts, overlap=CANDIDATE_OVERLAP, networks=networks, stages=stages(self._overlap)
         )
 
 
 def stages(overlap: Overlap) -> list[Stage]:
-    """The glance, the close look, and a second close look at the boxes that it moved."""
+    """The coarse verifier, the fine one, and the fine one again on the boxes that it regressed."""
     return [
-        Stage(0, 0.3, -1.5, 8, (0.6, 1.1)),
-        Stage(1, 0.55, -3.5, 5, (0.6, 1.1)),
+        Stage(0, 0.3, -1.5, 8, Overlap(0.6)),
+        Stage(1, 0.55, -3.5, 5, Overlap(0.6)),
         Stage(1, 0.55, -12.0, 5, overlap),
     ]
 
@@ -179,4 +191,4 @@ def _allowed_overlap(scenes: Sequence[Scene]) -> Overlap:
                 (boxes.share_inside(xyxy[rows, None], xyxy[columns]) * others).max(axis=1)
             )
     iou, cover = (float(np.quantile(np.concatenate(shares), 0.99)) for shares in (ious, covers))
-    return float(np.clip(iou + 0.1, 0.35, 0.6)), float(np.clip(cover + 0.15, 0.7, 1.1))
+    return Overlap(float(np.clip(iou + 0.1, 0.35, 0.6)), float(np.clip(cover + 0.15, 0.7, 1.1)))

@@ -15,7 +15,7 @@ GENERATED = -1
 class Scene:
     """A picture whose objects are all known, so that anything else found in it is a false alarm."""
 
-    pixels: _core.Scene
+    pixels: _core.Pyramid
     xyxy: Floats = field(default_factory=lambda: np.empty((0, 4), np.float32))
     # UNSURE marks an object too distorted to learn from.
     class_id: Indices = field(default_factory=lambda: np.empty(0, np.int64))

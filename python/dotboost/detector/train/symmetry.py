@@ -8,8 +8,8 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Floats
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.train.regions import Places
 from dotboost.detector.train.training_set import Example
+from dotboost.dot.regions import Regions
 from dotboost.geometry.warping import turning
 
 _MOST_COMPARED = 200
@@ -81,7 +81,7 @@ def _describe(examples: Sequence[Example], change: Floats) -> Floats:
         if change[0, 0] == 0:
             image, box = image.swapaxes(0, 1), box[[1, 0, 3, 2]]
         flipped = change.sum(axis=1) < 0
-        pictures.append(_core.Scene(np.ascontiguousarray(image)))
+        pictures.append(_core.Pyramid(np.ascontiguousarray(image)))
         xyxy.append(np.where(np.tile(flipped, 2), box[[2, 3, 0, 1]], box))
-    cells = _core.Descriptor(7, 7, 1).describe(Places.one_each(pictures, xyxy).raw)[:, :13]
+    cells = _core.Descriptor(7, 7, 1).describe(Regions.one_each(pictures, xyxy).raw)[:, :13]
     return cells.reshape(len(cells), -1)

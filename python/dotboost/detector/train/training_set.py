@@ -12,6 +12,7 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Bytes, Floats
 from dotboost.data.dataset import Dataset, no_usable_box, warn_of_repairs
+from dotboost.data.fingerprints import fingerprint
 from dotboost.data.sample import Label, Sample
 from dotboost.detector.train.mosaics import mosaic_photos, mosaics, reflected
 from dotboost.detector.train.scenes import Scene, whole_image
@@ -42,7 +43,7 @@ class Example:
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class TrainingSet:
     examples: list[Example]
     scenes: list[Scene]
     # The smallest object to search for, at the working scale.
@@ -50,16 +51,17 @@ class Material:
     # Pixels of the user's pictures in one of the working scale.
     shrink: int
     colour: bool
+    fingerprints: list[str]
 
 
-def read_material(
+def read_training_set(
     data: Dataset,
     backgrounds: list[Sample],
     object_pixels: float,
     value_range: ValueRange | None,
     rng: np.random.Generator,
     progress: Progress | None,
-) -> Material:
+) -> TrainingSet:
     """Read the pictures. `object_pixels` is the size at which the model looks at an object."""
     samples = [*data, *backgrounds]
     order = rng.permutation(len(samples))
@@ -70,11 +72,13 @@ def read_material(
     shrink = 2 ** max(0, int(np.log2(min_size / object_pixels)))
     wanted = _share_of_each_class(labelled)
     room = _MOST_SCENE_BYTES
+    fingerprints = [""] * len(samples)
 
     def read(job: tuple[int, np.random.Generator]) -> tuple[int, Scene, list[Example], bool]:
         photo, rng = job
         pixels, sample, faults = samples[photo].read(value_range)
-        pyramid = _core.Scene(_grey_if_colourless(pixels), shrink)
+        fingerprints[photo] = fingerprint(pixels)
+        pyramid = _core.Pyramid(_grey_if_colourless(pixels), shrink)
         examples = []
         for position, given in enumerate(samples[photo].objects, firsts[photo]):
             if given.class_id < len(wanted) and rng.random() < wanted[given.class_id]:
@@ -109,7 +113,9 @@ def read_material(
         scenes = [_in_grey(scene) for scene in scenes]
     mosaic_of = mosaic_photos(crops)
     examples = [replace(e, photo=mosaic_of.get(e.photo, e.photo)) for e in examples]
-    return Material(examples, scenes, min_size / shrink, shrink, colour)
+    return TrainingSet(
+        examples, scenes, min_size / shrink, shrink, colour, sorted(set(fingerprints))
+    )
 
 
 def _smallest_size(samples: Sequence[Sample], data: Dataset) -> float:
@@ -143,11 +149,11 @@ def _grey_if_colourless(pixels: Bytes) -> Bytes:
 def _in_grey(scene: Scene) -> Scene:
     if scene.pixels.channels == 1:
         return scene
-    return replace(scene, pixels=_core.Scene(with_channels(whole_image(scene), 1)))
+    return replace(scene, pixels=_core.Pyramid(with_channels(whole_image(scene), 1)))
 
 
 def _surroundings(
-    pyramid: _core.Scene, box: Floats, pixels: float, shrink: int, tight: bool
+    pyramid: _core.Pyramid, box: Floats, pixels: float, shrink: int, tight: bool
 ) -> tuple[Bytes, Floats]:
     """A box and what lies around it, shrunk to a size of at most `pixels`; and the box in that."""
     size, extent = float(boxes.sizes(box)), boxes.sides(box)
@@ -166,7 +172,7 @@ def _surroundings(
 
 
 def _scene(
-    pyramid: _core.Scene, sample: Sample, shrink: int, photo: int, rng: np.random.Generator
+    pyramid: _core.Pyramid, sample: Sample, shrink: int, photo: int, rng: np.random.Generator
 ) -> Scene:
     """The picture at the working scale; of a very large one, a part around one of its objects."""
     full = np.maximum(1, np.array(pyramid.size) // shrink)
@@ -178,7 +184,7 @@ def _scene(
     middle = rng.choice(boxes.centres(xyxy)) if len(xyxy) else rng.uniform(0, full)
     origin = np.clip(middle - size * rng.uniform(0.3, 0.7, 2), 0, full - size).round()
     region = np.concatenate([origin, origin + size])
-    pixels = _core.Scene(pyramid.crop(region * shrink, size.tolist()))
+    pixels = _core.Pyramid(pyramid.crop(region * shrink, size.tolist()))
     inside = boxes.share_inside(xyxy, region) > 0.9
     xyxy, ignore = (boxes.clipped(part - np.tile(origin, 2), size) for part in (xyxy, ignore))
     ignore = np.vstack([ignore, xyxy[~inside]])

@@ -6,8 +6,8 @@ import numpy as np
 
 from dotboost import _core
 from dotboost.arrays import Bytes, Indices
-from dotboost.detector.train.regions import Places
 from dotboost.dot.cascade import Window
+from dotboost.dot.regions import Regions
 from dotboost.geometry import boxes
 
 _PORTRAIT_CELL_PIXELS, _PORTRAIT_OBJECTS = 3, 200
@@ -17,25 +17,25 @@ _LEAST_PER_VIEW = 30
 _ONE_VIEW_SPREAD = 0.15
 
 
-def _count_views(places: Places) -> int:
+def _count_views(regions: Regions) -> int:
     """How many views the objects' shapes suggest."""
-    if boxes.aspects(places.xyxy).std() < _ONE_VIEW_SPREAD:
+    if boxes.aspects(regions.xyxy).std() < _ONE_VIEW_SPREAD:
         return 1
-    return int(np.clip(len(places) // _LEAST_PER_VIEW, 1, _MOST_VIEWS))
+    return int(np.clip(len(regions) // _LEAST_PER_VIEW, 1, _MOST_VIEWS))
 
 
 def cluster_views(
-    places: Places, wanted: int | Literal["auto"], rng: np.random.Generator
+    regions: Regions, wanted: int | Literal["auto"], rng: np.random.Generator
 ) -> Indices:
     """The view of each object. Too few objects to embed are all of one view."""
-    count = _count_views(places) if wanted == "auto" else wanted
-    if count == 1 or len(places) < max(8, 2 * count):
-        return np.zeros(len(places), np.int64)
+    count = _count_views(regions) if wanted == "auto" else wanted
+    if count == 1 or len(regions) < max(8, 2 * count):
+        return np.zeros(len(regions), np.int64)
     from sklearn.cluster import KMeans
     from sklearn.manifold import LocallyLinearEmbedding
     from threadpoolctl import threadpool_limits
 
-    hog = _core.Descriptor(8, 8, 1).describe(places.raw)[:, :12].reshape(len(places), -1)
+    hog = _core.Descriptor(8, 8, 1).describe(regions.raw)[:, :12].reshape(len(regions), -1)
     # Sums split over threads would differ in their last bits from one machine to the next.
     with threadpool_limits(1):
         embedding = LocallyLinearEmbedding(n_neighbors=min(12, len(hog) - 1), eigen_solver="dense")
@@ -47,12 +47,12 @@ def cluster_views(
         )
 
 
-def portraits(places: Places, views: Indices, window: Window) -> Bytes:
+def cluster_means(regions: Regions, views: Indices, window: Window) -> Bytes:
     """The mean BGR picture of each view, in the window's shape."""
     size = (_PORTRAIT_CELL_PIXELS * window.inner).astype(int).tolist()
     means = np.zeros((views.max() + 1, size[1], size[0], 3))
     for view, mean in enumerate(means):
-        own = places[np.flatnonzero(views == view)[:_PORTRAIT_OBJECTS]]
+        own = regions[np.flatnonzero(views == view)[:_PORTRAIT_OBJECTS]]
         for picture, box in zip(own.picture.tolist(), own.xyxy.tolist(), strict=True):
             mean += own.pictures[picture].crop(box, size) / len(own)
     return np.rint(means).astype(np.uint8)

@@ -50,7 +50,9 @@ class Picture:
         size = np.ceil(np.array(self.image.shape[1::-1]) / pixel).astype(int).tolist()
         layers = (self.image, (255 * self.trust).astype(np.uint8), self.unsigned * np.uint8(255))
         region = [0, 0, size[0] * pixel, size[1] * pixel]
-        image, trust, unsigned = (_core.Scene(layer, pixel).crop(region, size) for layer in layers)
+        image, trust, unsigned = (
+            _core.Pyramid(layer, pixel).crop(region, size) for layer in layers
+        )
         widened = cv2.dilate(trust, np.ones((3, 3), np.uint8)) if pixel > 2 else trust[..., 0]
         return type(self)(image, widened / np.float32(255), unsigned[..., 0] > 0, pixel)
 

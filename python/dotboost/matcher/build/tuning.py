@@ -11,14 +11,14 @@ from dotboost.arrays import Array, Bytes
 from dotboost.data.clutter import clutter
 from dotboost.data.sample import Sample
 from dotboost.dot import masks
+from dotboost.dot.coder import Coder
 from dotboost.geometry import boxes
 
 Mode = Literal["original", "opt", "svm-region", "svm-bit"]
 # The cells that each mode starts from.
 MODES = {"original": 120, "opt": 140, "svm-region": 140, "svm-bit": 120}
-# Pixels in a cell, gradient threshold, local contrast, layers per octave and strides per layer.
-CODER = (2, 10, 0.3, 1, 1)
-SEARCH = _core.Search(*CODER)
+CODER = Coder(cell_pixels=2, gradient_threshold=10, local_contrast=0.3)
+SEARCH = CODER.search()
 
 _FEWEST_CELLS = 100 / 140
 _FEWEST_BITS = 0.5
@@ -39,7 +39,7 @@ def background_map(pictures: Sequence[Sample]) -> Bytes:
     chosen = rng.permutation(len(pictures))[:count]
     tiles = []
     for index, own in zip(chosen, np.array_split(np.arange(count), len(chosen)), strict=True):
-        scene = _core.Scene(pictures[index].image())
+        scene = _core.Pyramid(pictures[index].image())
         sides = np.minimum(2 * _TILE * rng.uniform(1, 4, (len(own), 1)), min(scene.size))
         centres = sides / 2 + rng.random((len(own), 2)) * (scene.size - sides)
         places = ([scene], np.zeros(len(own), np.int64), boxes.around(centres, sides))

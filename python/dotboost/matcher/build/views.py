@@ -8,7 +8,6 @@ import numpy as np
 
 from dotboost import _core
 from dotboost.arrays import Bytes, Floats, Indices
-from dotboost.dot.cascade import Cascade
 from dotboost.errors import DotboostError
 from dotboost.geometry.warping import turning, warped
 from dotboost.matcher.build.outline import spread_order
@@ -22,8 +21,6 @@ _TRAVEL = 1.3
 _LOWEST_BAR = 0.53
 # The background samples, of 10,000, that may pass a view's bar.
 _PASSING = 3
-# The cells tested between two chances to give up on a window. A vote's table counts up to 15.
-_CHUNK = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,22 +77,14 @@ class Views:
             raise DotboostError("the template has no edges at these scales")
         return cls(np.array(poses, np.float32), np.array(counts, np.int64), np.vstack(cells))
 
-    def cascades(self) -> list[Cascade]:
-        if (
-            self.counts[:, 2].sum() != len(self.cells)
-            or not 0 < self.counts.min() <= self.counts.max() <= 1024
+    def templates(self) -> list[Bytes]:
+        """Each view as a grid of cells."""
+        grids = [np.zeros((rows, columns), np.uint8) for columns, rows, _, _ in self.counts]
+        for grid, cells in zip(
+            grids, np.split(self.cells, np.cumsum(self.counts[:-1, 2])), strict=True
         ):
-            raise DotboostError("its views do not fit together")
-        each = zip(
-            np.split(self.cells, np.cumsum(self.counts[:-1, 2])), self.counts.tolist(), strict=True
-        )
-        return [_cascade(cells, columns, rows, bar) for cells, (columns, rows, _, bar) in each]
-
-    def compiled(self) -> list[tuple[_core.Cascade, list[float]]]:
-        facts = np.column_stack([self.poses, self.counts[:, 2]]).tolist()
-        return [
-            (cascade.compiled(), own) for cascade, own in zip(self.cascades(), facts, strict=True)
-        ]
+            grid[cells[:, 0], cells[:, 1]] = cells[:, 2]
+        return grids
 
 
 def _spaced(span: Floats, pitch: float) -> tuple[Floats, float]:
@@ -119,7 +108,7 @@ def _coded(
 
     # A view also answers for the angles up to halfway to the next.
     scenes = [
-        _core.Scene(drawn(picture.image, angle + pitch * part, True)) for part in (0, -0.3, 0.3)
+        _core.Pyramid(drawn(picture.image, angle + pitch * part, True)) for part in (0, -0.3, 0.3)
     ]
     box = np.tile(np.array([4, 4, *(size - 4)], np.float32), (3, 1))
     templates, strengths = SEARCH.templates((*grid.tolist(), 0), (scenes, np.arange(3), box), 1)
@@ -135,17 +124,3 @@ def _coded(
     template = np.bitwise_or.reduce(templates, axis=0) & np.uint8(0x7F)
     strongest = np.quantile(strength[strength > 0], 0.8) if strength.any() else 0
     return template, strength * (strength > 0.2 * strongest) * (template > 0)
-
-
-def _cascade(cells: Indices, columns: int, rows: int, bar: int) -> Cascade:
-    """A count of matching cells, taken a chunk at a time, that stops once the bar is unlikely."""
-    chunk = np.arange(len(cells)) // _CHUNK
-    steps = chunk[-1] + 1
-    templates = np.zeros((steps, rows, columns), np.uint8)
-    templates[chunk, cells[:, 0], cells[:, 1]] = cells[:, 2]
-    tested = np.minimum(_CHUNK * np.arange(1, steps + 1), len(cells))
-    share = tested / len(cells)
-    floors = np.ceil(bar * share - 0.7 * np.sqrt(tested * (1 - share)))
-    tables = np.tile(np.arange(_CHUNK + 1, dtype=np.int8), (steps, 1))
-    aspects = np.full(steps, np.nan, np.float32)
-    return Cascade(templates, np.zeros(steps, np.uint8), tables, floors.astype(np.int16), aspects)

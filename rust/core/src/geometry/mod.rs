@@ -1,0 +1,7 @@
+//! Boxes, and non-maximum suppression.
+
+mod rect;
+mod suppression;
+
+pub use rect::Rect;
+pub use suppression::{Overlap, suppress};

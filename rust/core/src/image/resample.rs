@@ -1,0 +1,181 @@
+//! Bilinear resampling of any upright region of a pyramid.
+//!
+//! The octave is chosen so that output pixels are at most two source pixels apart. Eight of them
+//! then lie within 16 source bytes, and one shuffle fetches each one's pair of neighbours. The
+//! shuffles depend only on the column, so they are worked out once and serve every row.
+
+use std::hint::black_box;
+
+use fearless_simd::{dispatch, prelude::*, u8x16, u8x32, u16x16};
+use fearless_simd_macros::simd;
+
+use crate::image::pyramid::Pyramid;
+use crate::image::raster::Raster;
+use crate::runtime::simd::{Level, inlined, load, store};
+
+/// About as many bytes as stay close to a core.
+const CACHED: usize = 1 << 20;
+
+/// Where the output lies in the original image. Beyond the image, its edge is repeated.
+#[derive(Clone, Copy, Debug)]
+pub struct SamplingGrid {
+    /// The outer corner of the first output pixel.
+    pub origin: [f32; 2],
+    /// The size of an output pixel. A negative one mirrors that axis.
+    pub step: [f32; 2],
+}
+
+impl SamplingGrid {
+    /// The grid that cuts a box into `size` pixels.
+    pub fn over([x0, y0, x1, y1]: [f32; 4], size: [f32; 2]) -> Self {
+        Self { origin: [x0, y0], step: [(x1 - x0) / size[0], (y1 - y0) / size[1]] }
+    }
+
+    /// The same grid, starting this many of its own pixels further on.
+    pub fn shifted(self, by: [f32; 2]) -> Self {
+        Self { origin: [0, 1].map(|axis| self.origin[axis] + by[axis] * self.step[axis]), ..self }
+    }
+}
+
+/// Output positions along one axis of an octave, in 1/65536 of its pixels.
+#[derive(Clone, Copy)]
+struct Axis {
+    first: i64,
+    step: i64,
+    last: i64,
+}
+
+impl Axis {
+    fn new(origin: f32, step: f32, pixel: f32, length: usize) -> Self {
+        let fixed = |value: f32| (f64::from(value / pixel).clamp(-1e9, 1e9) * 65536.0) as i64;
+        // A coarser step occurs only on the last octave, which is two pixels across at most.
+        let step = fixed(step).clamp(-2 << 16, 2 << 16);
+        let half_pixel_less_rounding = (1 << 15) - (1 << 11);
+        let first = fixed(origin) + step / 2 - half_pixel_less_rounding;
+        Self { first, step, last: (length as i64 - 1) << 16 }
+    }
+
+    /// The pixel at or before an output position, and the next one's weight in sixteenths.
+    #[inline(always)]
+    fn at(self, index: usize) -> (usize, u16) {
+        let position = (self.first + index as i64 * self.step).max(0).min(self.last);
+        ((position >> 16) as usize, (position >> 12) as u16 & 15)
+    }
+}
+
+/// How to fetch 16 output columns: two runs of 16 bytes, and a shuffle of each.
+#[derive(Clone, Copy, Default)]
+struct Fetch {
+    starts: [usize; 2],
+    pairs: [u8; 32],
+    weights: [u16; 16],
+}
+
+#[derive(Default)]
+pub struct Resampler {
+    fetches: Vec<Fetch>,
+    pub image: Raster<u8>,
+}
+
+impl Resampler {
+    /// Fills `self.image`. A `blur` above 1 reads from an octave that much coarser than needed.
+    pub fn resample(
+        &mut self,
+        level: Level,
+        pyramid: &Pyramid,
+        grid: SamplingGrid,
+        [width, height]: [usize; 2],
+        blur: f32,
+    ) -> &mut Raster<u8> {
+        let SamplingGrid { origin, step } = grid;
+        let (source, pixel) = pyramid.octave(step[0].abs().max(step[1].abs()) * blur);
+        let columns = Axis::new(origin[0], step[0], pixel, source.width);
+        let rows = Axis::new(origin[1], step[1], pixel, source.height);
+        self.fetches.resize(width.div_ceil(16), Fetch::default());
+        for (group, fetch) in self.fetches.iter_mut().enumerate() {
+            for half in 0..2 {
+                let first = 16 * group + 8 * half;
+                let start = columns.at(first).0.min(columns.at(first + 7).0);
+                fetch.starts[half] = start;
+                for lane in 8 * half..8 * half + 8 {
+                    let (x, weight) = columns.at(16 * group + lane);
+                    fetch.pairs[2 * lane] = (x - start) as u8;
+                    fetch.pairs[2 * lane + 1] = (x - start) as u8 + 1;
+                    fetch.weights[lane] = weight;
+                }
+            }
+        }
+        self.image.reshape(width, height, source.channels);
+        dispatch!(level, simd => interpolate(simd, source, &self.fetches, rows, &mut self.image));
+        &mut self.image
+    }
+}
+
+#[simd]
+fn interpolate<S: Simd>(
+    simd: S,
+    source: &Raster<u8>,
+    fetches: &[Fetch],
+    rows: Axis,
+    out: &mut Raster<u8>,
+) {
+    read_ahead(source, fetches, [0, out.height - 1].map(|y| rows.at(y).0));
+    match source.channels {
+        1 => interpolate_rows::<S, 1>(simd, source, fetches, rows, out),
+        _ => interpolate_rows::<S, 3>(simd, source, fetches, rows, out),
+    }
+}
+
+/// Touches a region's cache lines in one tight loop, which lets their misses overlap each other.
+#[inline(always)]
+fn read_ahead(source: &Raster<u8>, fetches: &[Fetch], [first, last]: [usize; 2]) {
+    let ends = [fetches[0].starts[0], fetches[fetches.len() - 1].starts[1]];
+    let (left, right) = (ends[0].min(ends[1]), ends[0].max(ends[1]));
+    let lines = source.row(first.min(last), 0).chunks_exact(source.stride);
+    let lines = lines.take((first.abs_diff(last) + 1) * source.channels);
+    if right - left < 128 {
+        black_box(lines.fold(0, |all, line| all | line[left] | line[right]));
+    } else if source.values.len() > 4 * CACHED && lines.len() * (right - left) < CACHED {
+        let touch = |all, line: &[u8]| line[left..right].iter().step_by(64).fold(all, |a, b| a | b);
+        black_box(lines.fold(0, touch));
+    }
+}
+
+#[inline(always)]
+fn interpolate_rows<S: Simd, const CHANNELS: usize>(
+    simd: S,
+    source: &Raster<u8>,
+    fetches: &[Fetch],
+    rows: Axis,
+    out: &mut Raster<u8>,
+) {
+    let reach = (CHANNELS - 1) * source.stride + source.width + 16;
+    let stride = out.stride;
+    for (y, out) in out.strips(1) {
+        let (top, weight) = rows.at(y);
+        let [upper, lower] =
+            [top, (top + 1).min(source.height - 1)].map(|y| &source.row(y, 0)[..reach]);
+        let (upper_weight, lower_weight) =
+            (u16x16::splat(simd, 16 - weight), u16x16::splat(simd, weight));
+        for (group, fetch) in fetches.iter().enumerate() {
+            let shuffle = u8x32::load_array(simd, fetch.pairs);
+            let right_weight = u16x16::load_array(simd, fetch.weights);
+            let left_weight = u16x16::splat(simd, 16) - right_weight;
+            for channel in 0..CHANNELS {
+                let run = inlined!(|row: &[u8], half: usize| {
+                    load::<S, u8x16<S>>(simd, row, channel * source.stride + fetch.starts[half])
+                });
+                let across = inlined!(|row| {
+                    let pairs: u16x16<S> = run(row, 0)
+                        .combine(run(row, 1))
+                        .swizzle_dyn_within_blocks(shuffle)
+                        .bitcast();
+                    (pairs & 255) * left_weight + (pairs >> 8) * right_weight
+                });
+                let mean = (across(upper) * upper_weight + across(lower) * lower_weight + 128) >> 8;
+                let (low, high) = mean.split();
+                store(low.relaxed_narrow(high), out, channel * stride + 16 * group);
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The verifier's descriptor and network, and their training.
+
+use dotboost::internals::detector::verifier;
+use dotboost::internals::nn::descriptor::{self, Scratch};
+use dotboost::internals::nn::network::{Network, Shape};
+use dotboost::internals::nn::quantised::QuantisedNetwork;
+use dotboost::internals::runtime::Workspace;
+use dotboost::internals::runtime::threads;
+use dotboost::internals::train::trainer::{self, BATCH_SIZE, Example};
+use numpy::PyReadonlyArray2;
+use pyo3::prelude::*;
+
+use crate::convert::{Array, Result, array, level, values};
+use crate::record::to_python;
+use crate::train::pyramid::Regions;
+
+#[pyclass(frozen, module = "dotboost._core")]
+pub struct Descriptor(descriptor::Descriptor);
+
+#[pymethods]
+impl Descriptor {
+    #[new]
+    fn new(columns: usize, rows: usize, margin: f32) -> Result<Self> {
+        Ok(Self(descriptor::Descriptor::new(columns, rows, margin)?))
+    }
+
+    /// An array of box, channel, row, column.
+    fn describe<'py>(&self, py: Python<'py>, regions: Regions) -> Result<Array<'py, f32>> {
+        let (grid, regions) = (&self.0, regions.list()?);
+        let mut cells = Vec::new();
+        py.detach(|| {
+            let (mut scratch, mut out) = (Scratch::default(), vec![0.0; grid.length()]);
+            for at in &regions {
+                grid.cut(level(), *at, 1.0, &mut scratch);
+                grid.describe(level(), &mut scratch, &mut out);
+                cells.extend(grid.cells(&out));
+            }
+        });
+        Ok(array(py, cells, &[regions.len(), descriptor::CHANNELS, grid.rows, grid.columns]))
+    }
+}
+
+/// A verifier's network in training.
+#[pyclass(module = "dotboost._core")]
+pub struct Trainer {
+    trainer: trainer::Trainer,
+    classes: usize,
+}
+
+#[pymethods]
+impl Trainer {
+    /// A layer is its kernel's columns and rows, its stride and its channels.
+    #[new]
+    fn new(
+        descriptor: &Descriptor,
+        layers: Vec<[usize; 4]>,
+        classes: usize,
+        weight_decay: f32,
+        seed: u64,
+    ) -> Result<Self> {
+        let shape = |[columns, rows, stride, channels]: [usize; 4]| Shape {
+            kernel: [columns, rows],
+            stride,
+            channels,
+        };
+        let shapes: Vec<Shape> = layers.into_iter().map(shape).collect();
+        let network = Network::new(descriptor.0.clone(), &shapes)?;
+        verifier::check_outputs(&network, classes)?;
+        Ok(Self { trainer: trainer::Trainer::new(network, classes, weight_decay, seed), classes })
+    }
+
+    /// The regressed boxes and their scores, from the network as a detector would run it.
+    fn verify<'py>(
+        &self,
+        py: Python<'py>,
+        regions: Regions,
+    ) -> Result<(Array<'py, f32>, Array<'py, f32>)> {
+        let (regions, network) =
+            (regions.list()?, QuantisedNetwork::new(self.trainer.network.clone()));
+        let verify = || verifier::verify(&Workspace::default(), &network, self.classes, &regions);
+        let found = py.detach(|| threads::run(regions.len() > 64, verify));
+        Ok((
+            array(py, found.iter().flat_map(|found| found.rect.0), &[found.len(), 4]),
+            array(py, found.iter().map(|found| found.score), &[found.len()]),
+        ))
+    }
+
+    /// Takes one step for each rate. A target is the objectness, four offsets, their weight, and a class
+    /// or -1.
+    fn fit(
+        &mut self,
+        py: Python,
+        regions: Regions,
+        targets: PyReadonlyArray2<f32>,
+        rates: Vec<f32>,
+    ) -> Result<()> {
+        let regions = regions.list()?;
+        let targets = values(&targets, &[regions.len(), 7])?.as_chunks().0;
+        let example = |((scene, rect), target): (_, &[f32; 7])| {
+            let [objectness, offsets @ .., weight, class] = *target;
+            let class = (0.0..self.classes as f32).contains(&class).then_some(class as usize);
+            Example { scene, rect, objectness, offsets: (offsets, weight), class }
+        };
+        let examples: Vec<Example> = regions.into_iter().zip(targets).map(example).collect();
+        py.detach(|| {
+            threads::run(true, || {
+                for (examples, rate) in examples.chunks(BATCH_SIZE).zip(rates) {
+                    self.trainer.step(level(), examples, rate);
+                }
+            })
+        });
+        Ok(())
+    }
+
+    fn record<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        Ok(to_python(py, &self.trainer.network.to_record()?)?)
+    }
+}
