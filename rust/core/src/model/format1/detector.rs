@@ -1,83 +1,21 @@
-//! Conversion of format 1, which version 0.1.0 wrote, to the current format.
-
-use std::borrow::Cow;
+//! A format 1 detector in the current format.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::{arrays_of, coder, record};
 use crate::error::{Error, Result, ensure};
 use crate::model::record::{ANY, Array, Record};
 
 /// The channels that a format 1 network takes.
 const INPUT_CHANNELS: usize = 16;
 
-/// `header` is the JSON that `old` was read from.
-pub fn convert(kind: &str, old: &Record, header: &str) -> Result<Record> {
-    match kind {
-        "detector" => detector(old, header),
-        "matcher" => matcher(old),
-        "prior" => prior(old),
-        _ => Err(Error::invalid("its kind is unknown")),
-    }
-}
-
-/// Python's JSON without what the standard lacks. NaN and infinities, which users' metadata could
-/// hold, become null. Unpaired surrogates, from file names that are not Unicode, become U+FFFD.
-pub fn standard_json(text: &str) -> Cow<'_, str> {
-    if !["NaN", "Infinity", "\\ud"].iter().any(|sign| text.contains(sign)) {
-        return text.into();
-    }
-    let escape = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut out, mut rest, mut quoted) = (String::new(), text, false);
-    while let Some(first) = rest.chars().next() {
-        let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|w| rest.starts_with(w));
-        let (length, replacement) = match (escape(rest), word) {
-            (Some(0xD800..0xDC00), _) if matches!(escape(&rest[6..]), Some(0xDC00..0xE000)) => {
-                (12, None)
-            }
-            (Some(0xD800..0xE000), _) => (6, Some("\\ufffd")),
-            (_, Some(word)) if !quoted => (word.len(), Some("null")),
-            _ if rest.starts_with("\\\"") || rest.starts_with("\\\\") => (2, None),
-            _ => {
-                quoted ^= first == '"';
-                (first.len_utf8(), None)
-            }
-        };
-        out += replacement.unwrap_or(&rest[..length]);
-        rest = &rest[length..];
-    }
-    out.into()
-}
-
-/// A record of these fields, with arrays taken from an old one and renamed: (old name, new name).
-fn record(fields: Value, old: &Record, arrays: &[(&str, &str)]) -> Record {
-    let renamed = arrays
-        .iter()
-        .filter_map(|(from, to)| Some((to.to_string(), old.arrays.get(*from)?.clone())));
-    Record { arrays: renamed.collect(), ..Record::new(fields).unwrap_or_default() }
-}
-
-/// The arrays under a path.
-fn arrays_of(old: &Record, path: &str) -> Result<Record> {
-    old.nested(path, &json!({}))
-}
-
-fn coder([cell_pixels, threshold, contrast, layers, strides]: [&Value; 5]) -> Value {
-    json!({
-        "cell_pixels": cell_pixels,
-        "gradient_threshold": threshold,
-        "local_contrast": contrast,
-        "layers_per_octave": layers,
-        "strides_per_layer": strides,
-    })
-}
-
 fn overlap(pair: &Value) -> Value {
     json!({"iou": pair[0], "containment": pair[1]})
 }
 
-fn detector(old: &Record, header: &str) -> Result<Record> {
+pub fn convert(old: &Record, header: &str) -> Result<Record> {
     let settings = Value::Object(old.fields.clone());
     let (assembly, gallery) = (&settings["assembly"], &settings["gallery"]);
     let (recipe, parts) = (&assembly["recipe"], Record::new(assembly.clone())?);
@@ -198,65 +136,5 @@ fn network(old: OldNetwork, mut parameters: &[f32]) -> Result<Record> {
     ensure!(parameters.is_empty(), "too many weights");
     let mut new = Record::new(json!({"input": input}))?;
     new.set_parts("layers", layers);
-    Ok(new)
-}
-
-fn prior(old: &Record) -> Result<Record> {
-    let settings = Value::Object(old.fields.clone());
-    let recipe = &settings["recipe"];
-    let fields = json!({
-        "class_names": settings["class_names"],
-        "value_range": settings["value_range"],
-        "layout": settings["layout"],
-        "sampling": {
-            "windows_per_patch": recipe["windows_per_patch"],
-            "pooling": recipe["pooling"],
-            "weighted": recipe["weighted"],
-            "moves": recipe["moves"],
-            "local": recipe["local"],
-            "log_sizes": recipe["log_sizes"],
-            "ranking_trees": recipe["ranking_trees"],
-            "ranked_patches": recipe["scouts"],
-            "rank_exponent": recipe["greed"],
-        },
-        "training": {
-            "recipe": recipe,
-            "features": settings["features"],
-            "position": settings["position"],
-            "images": [],
-        },
-    });
-    let mut new = record(fields, old, &[]);
-    for forest in ["regression", "ranking"] {
-        let trees = (0..old.get::<u8>(forest)?).map(|at| arrays_of(old, &format!("{forest}.{at}")));
-        new.set_parts(forest, trees.collect::<Result<Vec<_>>>()?);
-    }
-    Ok(new)
-}
-
-fn matcher(old: &Record) -> Result<Record> {
-    let fields = json!({
-        "threshold": old.get::<Value>("threshold")?,
-        "coder": coder(old.get::<[Value; 5]>("coder")?.each_ref()),
-        "training": {"mask_learning": old.get::<Value>("mask_learning")?},
-    });
-    let mut new = record(fields, old, &[("backgrounds", "training.backgrounds")]);
-    let templates = (0..)
-        .zip(old.get::<Vec<Value>>("templates")?)
-        .map(|(index, fields): (usize, _)| template(&old.nested(&index.to_string(), &fields)?));
-    new.set_parts("templates", templates.collect::<Result<Vec<_>>>()?);
-    Ok(new)
-}
-
-fn template(old: &Record) -> Result<Record> {
-    let mut fields = old.fields.clone();
-    fields.remove("pixels");
-    let arrays = ["flats", "hull", "freedom", "views.poses", "views.counts", "views.cells"];
-    fields.insert("views".into(), json!({}));
-    let mut new = record(fields.into(), old, &arrays.map(|name| (name, name)));
-    let outlines = (0..).zip(old.get::<Vec<f32>>("pixels")?).map(|(index, pixel): (usize, _)| {
-        record(json!({"pixel": pixel}), old, &[(&format!("outline.{index}"), "points")])
-    });
-    new.set_parts("outlines", outlines);
     Ok(new)
 }
