@@ -205,7 +205,7 @@ BOMB = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(9))
         (one_image_coco((0, 0), bbox=[1, 2, 3]), r"a\.json: a bbox must be"),
         (one_image_coco((0, 0), bbox=[1, 2, 3, 4], category_id=4), r"a\.json: category 4"),
         (
-            {"a.json": '{"images": [{"id": 1, "file_name": "three.png"}]}'},
+            {"a.json": '{"images": [{"id": 1, "file_name": "three.png"}], "annotations": []}'},
             r"a\.json: cannot find the image three\.png",
         ),
         ({"a.json": '{"images": ['}, r"a\.json is not valid JSON"),

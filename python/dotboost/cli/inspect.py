@@ -37,7 +37,7 @@ def inspect(target: Path, read: Callable[[Path], Dataset], output: Path, overwri
     if output.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise DotboostError(f"cannot write {output}: its name must end in .png or .jpg")
     data = None if model_file.is_model(target) else read(target)
-    inputs = [sample.path for sample in data or [] if sample.path]
+    inputs = [target, *(data.origin.inputs if data is not None and data.origin else ())]
     options.check_output(output, overwrite or output == _PICTURE, inputs)
     with progress_bars() as progress:
         text, picture = (

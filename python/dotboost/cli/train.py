@@ -1,7 +1,8 @@
 """`dotboost train`."""
 
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from dotboost.data.dataset import Dataset
 from dotboost.detector.model import Detector
 from dotboost.detector.recipe import Recipe
 from dotboost.errors import DotboostError, listed
+from dotboost.io.files import check_not_input
+from dotboost.io.images import image_files
 from dotboost.io.pixels import ValueRange
 from dotboost.prior.features import KINDS, Kind
 from dotboost.prior.model import ContextPrior
@@ -22,7 +25,10 @@ from dotboost.prior.recipe import PriorRecipe
 @click.command()
 @click.argument("data", type=options.PATH)
 @click.option(
-    "-o", "--output", type=options.PATH, help="[default: model.dotboost, or prior.dotboost]"
+    "-o",
+    "--output",
+    type=options.PATH,
+    help="May be replaced.  [default: a new model.dotboost, or prior.dotboost]",
 )
 @click.option("--backgrounds", type=options.PATH, help="A folder of pictures without the objects.")
 @click.option("--rotation", type=float, help="Degrees that objects may turn; 180 is any angle.")
@@ -57,9 +63,12 @@ def train(
         )
     if not prior and (features or position):
         raise DotboostError("--features and --position need --prior")
-    output = output or Path("prior.dotboost" if prior else "model.dotboost")
+    output = output or _new_file(Path("prior.dotboost" if prior else "model.dotboost"))
     options.check_model_output(output)
-    labelled, start = read(data), time.perf_counter()
+    labelled = read(data)
+    check_not_input([output], _inputs(labelled, backgrounds))
+    click.echo(labelled.description())
+    start = time.perf_counter()
     model: Detector | ContextPrior
     with progress_bars() as progress:
         if prior:
@@ -82,6 +91,20 @@ def train(
     if isinstance(model, Detector):
         click.echo(f"It finds objects of {model.min_size:.0f} pixels and up. {_accuracy(model)}")
     click.echo(f"Saved {output}.")
+
+
+def _new_file(default: Path) -> Path:
+    if os.path.lexists(default):
+        raise DotboostError(
+            f"will not replace {default}: pass -o {default} to do so, or -o with another name"
+        )
+    return default
+
+
+def _inputs(data: Dataset, backgrounds: Path | None) -> Iterator[Path]:
+    yield from data.origin.inputs if data.origin else ()
+    if backgrounds:
+        yield from [backgrounds, *image_files(backgrounds)]
 
 
 def _accuracy(detector: Detector) -> str:

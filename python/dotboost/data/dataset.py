@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,8 +12,9 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dotboost.data.naming import HELD_OUT, HELD_OUT_SPLITS
+from dotboost.data.origin import Origin
 from dotboost.data.sample import DEFAULT_CLASS, EVERY_CLASS, Label, Sample, ordered_classes
-from dotboost.data.splits import HELD_OUT
 from dotboost.errors import (
     DotboostError,
     DotboostWarning,
@@ -34,6 +36,8 @@ class Dataset(Sequence[Sample]):
         self._samples = list(samples)
         self.class_names = list(class_names)
         self.split_name: str | None = None
+        # Which files and split `load` took.
+        self.origin: Origin | None = None
         # True if objects of other classes have lost their labels.
         self.filtered = False
         # Set where `load` chose the training split unasked, so that `evaluate` can choose its own.
@@ -47,6 +51,7 @@ class Dataset(Sequence[Sample]):
         classes: str | Iterable[str] | None = None,
         split: str | None = None,
         format: str | None = None,
+        metadata: str | Iterable[str] | None = None,
     ) -> "Dataset":
         """Read a label file, or a folder of them, from any of the tools in docs/formats.md.
 
@@ -56,17 +61,21 @@ class Dataset(Sequence[Sample]):
         Args:
             images: Where the images are, if they are not near the labels.
             classes: The classes to keep. Objects of the others become background.
-            split: "train", "valid", "test", "held-out" for the better of those two, or a label
-                file's stem.
+            split: "train", "valid", "test", "held-out" for the better of those two, "all", or
+                the name of a label file or a folder.
             format: Which kind of labels to read, if a folder holds several.
+            metadata: The fields of the labels to keep, for `Detector.transfer` to hand back. They
+                go into the model. All else that the labelling tool recorded is left behind.
         """
         from dotboost.data.importing import import_labels
 
         folder = None if images is None else as_path(images, "images")
-        imported = import_labels(as_path(path, "the labels"), folder, split, format)
-        data = cls(imported.samples, imported.class_names)
-        data.split_name = imported.split
-        if split is None and imported.has_held_out:
+        fields = [] if metadata is None else _names("metadata", metadata)
+        labels = as_path(path, "the labels")
+        samples, names, origin = import_labels(labels, folder, split, format, fields)
+        data = cls(samples, names)
+        data.origin, data.split_name = origin, origin.split
+        if split is None and (origin.splits.keys() - {origin.split}) & set(HELD_OUT_SPLITS):
             data._held_out = partial(cls.load, path, images, None, HELD_OUT, format)
         return data if classes is None else data.only(classes)
 
@@ -142,8 +151,7 @@ class Dataset(Sequence[Sample]):
 
     def only(self, classes: str | Iterable[str]) -> Self:
         """The same images with only these classes, in this order."""
-        names = [classes] if isinstance(classes, str) else _entries("classes", classes)
-        names = list(dict.fromkeys(map(str, names)))
+        names = _names("classes", classes)
         if unknown := [name for name in names if name not in self.class_names]:
             present = listed(self.class_names, 100)
             raise DotboostError(f"unknown class {listed(unknown)}: the classes are {present}")
@@ -160,7 +168,7 @@ class Dataset(Sequence[Sample]):
             return replace(sample, labels=labels, unlabelled_classes=unlabelled)
 
         data = type(self)(map(kept, self), names)
-        data.split_name = self.split_name
+        data.origin, data.split_name = self.origin, self.split_name
         data.filtered = self.filtered or not set(self.class_names) <= set(names)
         if held_out := self._held_out:
             data._held_out = partial(_filtered, held_out, names)
@@ -208,6 +216,13 @@ class Dataset(Sequence[Sample]):
         from dotboost.data.formats import coco
 
         coco.write(as_path(path, "the labels' file"), self, self.class_names or [DEFAULT_CLASS])
+
+    def description(self) -> str:
+        """A line each on the files and the split that `load` took, and one on the classes."""
+        counts = Counter(label.class_id for sample in self for label in sample.objects)
+        classes = [f"{self.class_names[index]} ({counts[index]})" for index in sorted(counts)]
+        lines = [str(self.origin)] if self.origin else []
+        return "\n".join([*lines, f"Classes: {listed(classes, 100)}."])
 
     def __len__(self) -> int:
         return len(self._samples)
@@ -298,6 +313,12 @@ def _entries(name: str, values: Any, count: int | None = None, each: str = "imag
             f"{name} needs one entry per {each}: expected {count}, got {len(entries)}"
         )
     return entries
+
+
+def _names(argument: str, values: str | Iterable[str]) -> list[str]:
+    """One name or several, as a list without repeats."""
+    names = [values] if isinstance(values, str) else _entries(argument, values)
+    return list(dict.fromkeys(map(str, names)))
 
 
 def _class_name(label: Any) -> str:

@@ -1,106 +1,221 @@
-"""Finding the image that a label file names, though its path is stale or its extension wrong."""
+"""Finding the image that a label names, though its path is stale or its extension wrong.
+
+Folders are paired, not files. The labels that name one folder form a group, and the group gets the
+image folders that correspond to it. An image that is not in those is missing, whatever other
+folders hold.
+"""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
-from pathlib import Path, PurePath, PureWindowsPath
-from unicodedata import normalize
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
-from dotboost.data.splits import split_of_folders
-from dotboost.errors import DotboostError, listed
+from dotboost.data.formats.entries import ANY_SUFFIX, ImageRecord
+from dotboost.data.image_index import Folder, ImageIndex, folder_of, images_in, surroundings
+from dotboost.data.naming import (
+    distinctive_names,
+    split_in,
+    split_named,
+    stem_and_suffix,
+)
+from dotboost.data.naming import stem_of as stem_of
 from dotboost.io.images import SUFFIXES, image_files
 
-_IMAGE_FOLDER = re.compile(r"image|img|photo|picture|frame|raw", re.IGNORECASE)
 _MASK_FOLDER = re.compile(r"mask|segmentation", re.IGNORECASE)
 
 
-def stem_of(name: str) -> str:
-    """A file's name without folders, image extension, case, or a system's form of accents."""
-    path = PureWindowsPath(name)
-    return normalize("NFC", path.stem if path.suffix.lower() in SUFFIXES else path.name).casefold()
+class _Place(NamedTuple):
+    """Where some labels say that their images are."""
+
+    label_folder: Path
+    written_folder: str
+    subset: str
+    # The stem of a label file of many images, as "val" or "cam1".
+    file_stem: str
+
+
+@dataclass
+class _Pairing:
+    """The image folders of a group of labels."""
+
+    folders: set[Folder] = field(default_factory=set)
+    # How many names in the folders' paths the labels account for, and whether they mirror them.
+    # Where two groups want one folder, the lesser claim yields.
+    claim: tuple[int, bool] = (0, False)
+    # True if both sides have a name that the other lacks, as "cam1" and "cam2" do.
+    renamed: bool = False
 
 
 class ImageLocator:
     """Looks in the folder of images if one is given; or else in `root`, and then around it."""
 
-    def __init__(self, root: Path, images: Path | None) -> None:
-        self._root, self._images = root, images
-        self._index = cache(self._indexed)
+    def __init__(self, root: Path, images: Path | None, below: Sequence[Path] | None) -> None:
+        """`below` holds the files in and below `root`, if they have been listed already."""
+        self._root, self._images, self._below = root, images, below
+        self._index, self._searched = ImageIndex(), False
 
-    def _rings(self) -> Iterator[Iterable[Path]]:
-        """Ever wider sets of files. None reaches far into folders that may be unrelated."""
-        yield image_files(self._images or self._root)
-        if self._images is None:
-            parents = Path(os.path.abspath(self._root)).parents[:2]
-            for parent in parents:
-                yield (
-                    file
-                    for folder in _folders(parent)
-                    if _IMAGE_FOLDER.search(folder.name)
-                    for file in image_files(folder)
-                )
-            for parent in parents[:1]:
-                yield (file for folder in [parent, *_folders(parent)] for file in _listing(folder))
+    def locate(self, records: Sequence[ImageRecord], whole_files: bool) -> None:
+        """Set each record's `images`. A later name is tried only for images that are still free."""
+        names = {record: record.names[0] for record in records if record.names}
+        found = self._find(names, whole_files)
+        for rank in range(1, max((len(record.names) for record in names), default=0)):
+            retried = {r: r.names[rank] for r in names if not found[r] and rank < len(r.names)}
+            if any(self._index.folders_with.get(stem_of(name)) for name in retried.values()):
+                taken = {image for images in found.values() for image in images}
+                second = self._find(names | retried, whole_files)
+                found |= {r: second[r] for r in retried if taken.isdisjoint(second[r])}
+        for record in names:
+            record.images = found[record]
 
-    def _indexed(self, ring: int) -> dict[str, list[Path]]:
-        index = defaultdict(list)
-        for number, files in enumerate(self._rings()):
-            for path in files if number == ring else ():
-                if path.suffix.lower() in SUFFIXES:
-                    index[stem_of(path.name)].append(path)
-        return index
+    def _find(
+        self, names: dict[ImageRecord, str], whole_files: bool
+    ) -> dict[ImageRecord, list[Path]]:
+        found = {record: self._as_written(record, name) for record, name in names.items()}
+        if all(found.values()):
+            return found
+        groups: dict[_Place, list[ImageRecord]] = defaultdict(list)
+        for record, name in names.items():
+            written = name.replace("\\", "/").rpartition("/")[0]
+            stem = record.file.stem if whole_files else ""
+            groups[_Place(record.file.parent, written, record.subset, stem)].append(record)
+        self._search({stem_of(name) for record in names for name in record.names}, list(groups))
+        pairings = [
+            self._pair(place, {stem_of(names[r]) for r in groups[place]}) for place in groups
+        ]
+        _settle(pairings)
+        for records, pairing in zip(groups.values(), pairings, strict=True):
+            for record in records:
+                found[record] = found[record] or self._fitting(record, names[record], pairing)
+        return _without_stand_ins(found, names)
 
-    def find(self, names: list[str], label_file: Path, split: str | None) -> Path:
-        written = [PureWindowsPath(name) for name in names if name]
-        exact = (self._images or label_file.parent) / written[0].as_posix() if written else None
-        if exact and exact.suffix.lower() in SUFFIXES and os.path.isfile(exact):
-            return (
-                Path(os.path.normpath(exact)) if os.path.isfile(os.path.normpath(exact)) else exact
-            )
-        for name in written:
-            for ring in range(4):
-                if files := self._index(ring).get(stem_of(name.name)):
-                    return _best(files, name, Path(os.path.abspath(label_file)), split)
-        where = f"in {self._images}" if self._images else f"near {self._root}: pass images="
-        raise DotboostError(f"cannot find the image {names[0]} {where}")
+    def _as_written(self, record: ImageRecord, name: str) -> list[Path]:
+        if stem_and_suffix(name)[1].lower() not in SUFFIXES:
+            return []
+        path = (self._images or record.file.parent) / name.replace("\\", "/")
+        # Beyond a symbolic link, ".." does not lead to where it seems to.
+        return [Path(one) for one in (os.path.normpath(path), path) if os.path.isfile(one)][:1]
+
+    def _written_folder(self, place: _Place) -> Path:
+        return Path(os.path.normpath((self._images or place.label_folder) / place.written_folder))
+
+    def _search(self, stems: set[str], places: list[_Place]) -> None:
+        """Index the images, in wider places until some of them have one of these stems."""
+        if not self._searched:
+            self._searched = True
+            if self._images or self._below is None:
+                self._index.add(image_files(self._images or self._root))
+            else:
+                self._index.add(path for path in self._below if path.suffix.lower() in SUFFIXES)
+        for folder in {self._written_folder(place) for place in places if place.written_folder}:
+            if folder_of(folder) not in self._index.files:
+                self._index.add(images_in(folder))
+        wider = surroundings(self._root) if self._images is None else iter(())
+        while stems.isdisjoint(self._index.stems_below[()]):
+            if (images := next(wider, None)) is None:
+                break
+            if any(stem_of(image.name) in stems for image in images):
+                self._index.add(images)
+
+    def _pair(self, place: _Place, stems: set[str]) -> _Pairing:
+        index, written = self._index, distinctive_names(place.written_folder.split("/"))
+        if written and os.path.isdir(direct := self._written_folder(place)):
+            return _Pairing({folder_of(direct)}, (len(distinctive_names(folder_of(direct))), True))
+
+        # Look no further than the nearest folder above the labels that has any of their images.
+        labels = folder_of(place.label_folder)
+        if self._images:
+            scope, own_folders = folder_of(self._images), labels[len(folder_of(self._root)) :]
+        else:
+            above = (labels[:depth] for depth in range(len(labels), 0, -1))
+            scope = next((f for f in above if not stems.isdisjoint(index.stems_below[f])), ())
+            own_folders = labels[len(scope) :]
+        declared = distinctive_names([*own_folders, place.subset])
+        own, depth = declared + written, len(distinctive_names(scope))
+
+        for start in range(len(own)):
+            folders = index.holding(index.by_path[scope, own[start:]], stems)
+            if folders and not _in_other_split(own[start:], declared, written, place):
+                return _Pairing(folders, (depth + len(own) - start, True))
+
+        hints = distinctive_names([*labels[-2:], place.file_stem])
+        folders, shared = index.below[scope], 0
+        for name in reversed(own):
+            if narrower := folders & index.by_name[scope, name]:
+                folders, shared = narrower, shared + 1
+        alike = [index.by_name[scope, name] for name in hints[-1:]]
+        alike += [index.by_split[scope, split] for split in [split_in(*hints, *declared)] if split]
+        for some in alike:
+            folders = folders & some or folders
+        folders = index.holding(folders, stems)
+        # A folder with no name of its own, such as "images", is open to all.
+        if not folders:
+            folders, shared = index.holding(index.by_path[scope, ()], stems), 0
+
+        names = {folder: distinctive_names(folder[len(scope) :]) for folder in folders}
+        folders = {f for f in folders if not _in_other_split(names[f], declared, written, place)}
+        expected = {f for f in folders if set(names[f]) <= {*own, *hints}}
+        folders = expected or {f for f in folders if not _MASK_FOLDER.search(f[-1])} or folders
+        return _Pairing(folders, (depth + shared, False), not expected and shared < len(own))
+
+    def _fitting(self, record: ImageRecord, name: str, pairing: _Pairing) -> list[Path]:
+        """The files of this stem in the paired folders; of several, those most like the name."""
+        key, (stem, suffix) = stem_of(name), stem_and_suffix(name)
+        folders = sorted(pairing.folders & self._index.folders_with.get(key, set()))
+        files = [file for folder in folders for file in self._index.files[folder][key]]
+        if len(files) > 1:
+            files = [file for file in files if file.suffix.lower() == suffix.lower()] or files
+            files = [file for file in files if file.stem == stem] or files
+            files = [file for file in files if file.parent == record.file.parent] or files
+        return files
 
 
-def _listing(folder: Path) -> list[Path]:
-    try:
-        return sorted(path for path in folder.iterdir() if path.name[0] != ".")
-    except OSError:
-        return []
+def _in_other_split(
+    names: Sequence[str], declared: Sequence[str], written: Sequence[str], place: _Place
+) -> bool:
+    """Whether a folder of these names is one split's, and the labels' folder is another's."""
+    ours = split_named(*declared) or (None if split_in(place.file_stem) else split_named(*written))
+    return ours is not None and split_named(*names) not in (None, ours)
 
 
-def _folders(parent: Path) -> list[Path]:
-    return [path for path in _listing(parent) if os.path.isdir(path)]
+def _settle(pairings: list[_Pairing]) -> None:
+    """Leave each folder to the groups with the best claim to it."""
+    best: dict[Folder, tuple[int, bool]] = {}
+    for pairing in pairings:
+        for folder in pairing.folders:
+            best[folder] = max(best.get(folder, pairing.claim), pairing.claim)
+    # If some folders kept their names, one of another name is another folder, not a renamed one.
+    names_kept = any(pairing.claim[1] for pairing in pairings)
+    for pairing in pairings:
+        refused = pairing.renamed and names_kept
+        pairing.folders = {f for f in pairing.folders if best[f] == pairing.claim and not refused}
 
 
-def _best(files: list[Path], written: PurePath, label_file: Path, split: str | None) -> Path:
-    """Of several files with one stem, the one whose place agrees most with what is known."""
+def _without_stand_ins(
+    found: dict[ImageRecord, list[Path]], names: dict[ImageRecord, str]
+) -> dict[ImageRecord, list[Path]]:
+    """Where one label file's "a.jpg" and "a.png" lead to one image, only the true name keeps it."""
+    rivals: dict[tuple[Path, Path], list[ImageRecord]] = defaultdict(list)
+    for record, images in found.items():
+        if len(images) == 1:
+            rivals[record.file, images[0]].append(record)
+    for (_, image), records in rivals.items():
+        if len(records) > 1:
+            actual = distinctive_names(folder_of(image.parent))
+            spellings = {record: _spelling(record, names[record], image) for record in records}
+            ranks = {
+                spelling: (actual[len(actual) - len(spelling[0]) :] == spelling[0], spelling[1])
+                for spelling in spellings.values()
+            }
+            winners = [spelling for spelling in ranks if ranks[spelling] == max(ranks.values())]
+            found |= {record: [] for record in records if [spellings[record]] != winners}
+    return found
 
-    def shared(ours: Iterable[str], theirs: Iterable[str]) -> int:
-        same = [a.casefold() == b.casefold() for a, b in zip(ours, theirs, strict=False)]
-        return [*same, False].index(False)
 
-    def agreement(path: Path) -> tuple[int, ...]:
-        folders = Path(os.path.abspath(path)).parent.parts
-        return (
-            shared(folders[::-1], written.parent.parts[::-1]),
-            split is not None and split_of_folders(path) == split,
-            not _MASK_FOLDER.search(folders[-1]),
-            shared(folders, label_file.parent.parts),
-            shared(folders[::-1], label_file.parent.parts[::-1]),
-            path.suffix.lower() == written.suffix.lower(),
-            bool(_IMAGE_FOLDER.search(folders[-1])),
-        )
-
-    merits = list(map(agreement, files)) if len(files) > 1 else [()]
-    best = [path for path, merit in zip(files, merits, strict=True) if merit == max(merits)]
-    if len(best) > 1:
-        raise DotboostError(
-            f"the image {written.name} could be any of {listed(best)}: pass images="
-        )
-    return best[0]
+def _spelling(record: ImageRecord, name: str, image: Path) -> tuple[tuple[str, ...], bool]:
+    """The distinctive folders in a written name, and whether its extension fits this image."""
+    folders = [record.subset, *name.replace("\\", "/").split("/")[:-1]]
+    fits = stem_and_suffix(name)[1].lower() in ("", ANY_SUFFIX, image.suffix.lower())
+    return distinctive_names(folders), fits

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
+from dotboost.data.embedded import EmbeddedImage
 from dotboost.errors import DotboostError
 from dotboost.geometry import boxes
 from dotboost.geometry.outlines import Outline, fill
@@ -34,7 +35,7 @@ class Label:
 class Sample:
     """An image, read when it is asked for, and the objects in it."""
 
-    source: Image
+    source: Image | EmbeddedImage
     labels: Sequence[Label] = ()
     # The file's path, or the image's place in the list that it came from.
     name: str = field(default="")
@@ -52,7 +53,10 @@ class Sample:
 
     def image(self, value_range: ValueRange | None = None) -> Bytes:
         """The pixels, as 8-bit grey or BGR."""
-        return as_pixels(self.source, value_range)
+        source = self.source
+        return as_pixels(
+            source.decode() if isinstance(source, EmbeddedImage) else source, value_range
+        )
 
     @property
     def objects(self) -> list[Label]:

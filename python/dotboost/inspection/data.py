@@ -57,6 +57,7 @@ def inspect_data(data: Dataset, progress: Progress | None = None) -> tuple[str, 
             problems[problem].append(sample.name)
 
     lines = [
+        data.description(),
         _images_line(data, samples, sizes),
         "",
         aligned(rows := _class_rows(samples, data.class_names)),

@@ -1,24 +1,24 @@
 """dlib's imglab XML."""
 
-from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from dotboost.data.formats.entries import Entry, Mark, Reading, flag, number
+from dotboost.data.formats.documents import read_xml
+from dotboost.data.formats.entries import Annotation, LabelFile, flag, from_corner, number
 from dotboost.data.sample import DEFAULT_CLASS
 
 
-def read(path: Path, root: Element, reading: Reading) -> None:
-    for image in root.findall("images/image"):
-        size = (number(image.get("width", 0)), number(image.get("height", 0)))
-        reading.entries.append(
-            Entry(path, [image.attrib["file"]], list(map(_mark, image.findall("box"))), size)
+def read(file: LabelFile, _declared: Element) -> None:
+    # dlib declares ISO-8859-1 in every file, and writes the UTF-8 that it was given.
+    for image in read_xml(file.path, "utf-8-sig").findall("images/image"):
+        file.add(
+            image.attrib["file"],
+            annotations=list(map(_annotation, image.findall("box"))),
+            size=(number(image.get("width", 0)), number(image.get("height", 0))),
         )
 
 
-def _mark(box: Element) -> Mark:
-    left, top, width, height = (
-        number(box.attrib[key]) for key in ("left", "top", "width", "height")
-    )
+def _annotation(box: Element) -> Annotation:
+    sides = (number(box.attrib[key]) for key in ("left", "top", "width", "height"))
     ignored = flag(box.get("ignore"))
     name = None if ignored else box.findtext("label", "").strip() or DEFAULT_CLASS
-    return Mark((left, top, left + width, top + height), name, ignored)
+    return Annotation(from_corner(*sides), name, ignored, fields=box.attrib)

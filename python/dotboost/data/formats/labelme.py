@@ -1,35 +1,44 @@
-"""LabelMe: one JSON file per image."""
+"""LabelMe: one JSON file per image, which may hold the image too."""
 
-from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
-from dotboost.data.formats.entries import Entry, Mark, Reading, flag, number, points
-from dotboost.geometry.outlines import circle
+from dotboost.data.formats.entries import Annotation, LabelFile, flag, number, points
+from dotboost.geometry.outlines import ellipse
+
+_WITH_AREA = ("polygon", "rectangle", "circle", "rotation", "oriented_rectangle", "mask")
+_IGNORE = "__ignore__"
 
 
-def read(path: Path, document: dict[str, Any], reading: Reading) -> None:
-    written = str(document.get("imagePath") or "")
-    names = [written] if PureWindowsPath(written).stem == path.stem else [path.stem, written]
-    size = (number(document.get("imageWidth") or 0), number(document.get("imageHeight") or 0))
-    marks: dict[object, Mark] = {}
+def recognises(document: Any) -> bool:
+    return isinstance(document, dict) and isinstance(document.get("shapes"), list)
+
+
+def read(file: LabelFile, document: dict[str, Any]) -> None:
+    objects: dict[object, Annotation] = {}
     for index, shape in enumerate(document["shapes"]):
         kind, corners = shape.get("shape_type") or "polygon", points(shape["points"])
-        if kind == "circle":
-            corners = corners[0] + circle() * np.hypot(*(corners[1] - corners[0]))
-        elif kind not in ("polygon", "rectangle", "rotation", "oriented_rectangle", "mask"):
-            reading.problems.append((f"passed over shapes that have no area ({kind})", str(path)))
+        if kind not in _WITH_AREA:
+            file.pass_over(kind, file.path)
             continue
+        if kind == "circle":
+            corners = ellipse(corners[0], np.hypot(*(corners[1] - corners[0])))
         name, group = str(shape["label"]).strip(), shape.get("group_id")
-        ignored = flag(shape.get("difficult")) or name == "__ignore__"
         # Polygons of one group are the visible pieces of one object.
         key = (name, group) if kind == "polygon" and group is not None else index
-        pieces = [*(marks[key].outline or [] if key in marks else []), corners]
-        mark = Mark.around(pieces, name, ignored)
-        marks[key] = mark._replace(
-            name=None if name == "__ignore__" else name,
-            outline=None if kind in ("rectangle", "mask") else pieces,
-            metadata=shape.get("flags") or None,
+        pieces = [*(objects[key].outline or [] if key in objects else []), corners]
+        objects[key] = Annotation(
+            Annotation.around(pieces, name).box,
+            None if name == _IGNORE else name,
+            flag(shape.get("difficult")) or name == _IGNORE,
+            None if kind in ("rectangle", "mask") else pieces,
+            (shape.get("flags") or {})
+            | {k: shape[k] for k in shape if k not in ("points", "mask")},
         )
-    reading.entries.append(Entry(path, names, list(marks.values()), size))
+    file.add_own_image(
+        str(document.get("imagePath") or ""),
+        annotations=list(objects.values()),
+        size=(number(document.get("imageWidth") or 0), number(document.get("imageHeight") or 0)),
+        embedded=bool(document.get("imageData")),
+    )

@@ -1,71 +1,60 @@
 """YOLO: one text file per image, with coordinates as shares of its sides."""
 
 import re
-from pathlib import Path
+from collections.abc import Sequence
 
-from dotboost.data.formats.documents import read_lines, read_text
-from dotboost.data.formats.entries import Entry, Mark, Reading, blamed_on, number, points
+from dotboost.data.formats.documents import Lines
+from dotboost.data.formats.entries import (
+    Annotation,
+    LabelFile,
+    blamed_on,
+    from_centre,
+    number,
+    points,
+)
 from dotboost.errors import DotboostError
 
 LINE = re.compile(r"\d+(?:[.,]0*)?(?:\s+[-+.,\deE]+){4,}+")
-NAME_FILES = re.compile(r"classes\.txt|.*\.names|_darknet\.labels|.*\.ya?ml", re.IGNORECASE)
 # A coordinate may overhang the image, but one beyond this is in pixels.
 _LARGEST = 2.0
 
 
-def read(path: Path, lines: list[tuple[str, str]], reading: Reading) -> None:
-    marks = []
+def read(file: LabelFile, lines: Lines, names: Sequence[str], has_keypoints: bool) -> None:
+    """Read boxes and polygons. Keypoints, confidences and track ids after them are passed over."""
+    rows = []
     for place, line in lines:
         with blamed_on(place):
             if not LINE.fullmatch(line):
                 raise DotboostError("expected a class number, then a box or a polygon")
             index, *values = map(number, line.split())
-            if max(map(abs, values)) > _LARGEST:
-                raise DotboostError("YOLO coordinates run from 0 to 1, and these seem to be pixels")
-            if reading.classes and index >= len(reading.classes):
+            if names and index >= len(names):
                 raise DotboostError(
-                    f"class {index:.0f} is not among the {len(reading.classes)} that are named"
+                    f"class {index:.0f} is not among the {len(names)} that are named"
                 )
-            name = reading.classes[int(index)] if reading.classes else f"{index:.0f}"
-            # One value too many is a detector's confidence.
-            if len(values) > 5:
-                marks.append(Mark.around([points(values[: len(values) // 2 * 2])], name))
-            else:
-                x, y, width, height = values[:4]
-                marks.append(
-                    Mark((x - width / 2, y - height / 2, x + width / 2, y + height / 2), name)
-                )
-    reading.entries.append(Entry(path, [path.stem], marks, relative=True))
+            rows.append((place, names[int(index)] if names else f"{index:.0f}", values))
+    has_keypoints = has_keypoints or _end_in_keypoints([values for _, _, values in rows])
+    has_ids = _end_in_track_ids([values for _, _, values in rows])
+    record = file.add_own_image(relative=True, optional=not rows)
+    for place, name, values in rows:
+        # Coordinates come in pairs, so one value that is left over is a confidence.
+        count = 4 if has_keypoints else max(4, (len(values) - has_ids) // 2 * 2)
+        if max(map(abs, values[:count])) > _LARGEST:
+            raise DotboostError(
+                f"{place}: YOLO coordinates run from 0 to 1, and these seem to be pixels"
+            )
+        record.annotations.append(
+            Annotation(from_centre(*values[:4]), name)
+            if count == 4
+            else Annotation.around([points(values[:count])], name)
+        )
 
 
-def class_names(labels: Path) -> list[str]:
-    """The names from the nearest list in the labels' folder, or up to two above it."""
-    for folder in [labels, *labels.parents][:3]:
-        for path in sorted(file for file in folder.iterdir() if NAME_FILES.fullmatch(file.name)):
-            if path.suffix.lower() not in (".yaml", ".yml"):
-                return [line for _, line in read_lines(path)]
-            if names := _yaml_names(path):
-                return names
-    return []
+def _end_in_keypoints(rows: list[list[float]]) -> bool:
+    """Whether each box is followed by x, y and a visibility, of which one is 2, for "seen"."""
+    visibilities = {value for values in rows for value in values[6::3]}
+    return all(len(row) % 3 == 1 for row in rows) and {2} <= visibilities <= {0, 1, 2}
 
 
-def _yaml_names(path: Path) -> list[str]:
-    import yaml
-
-    text = read_text(path)
-    if not re.search(r"^names\s*:", text, re.MULTILINE):
-        return []
-    try:
-        # This loader keeps every value as text: a class called "no" or "007" stays so.
-        names = yaml.load(text, yaml.BaseLoader)["names"]
-    except (yaml.YAMLError, RecursionError, TypeError, KeyError) as error:
-        raise DotboostError(f"{path} is not valid YAML: {error}") from error
-    with blamed_on(path):
-        if isinstance(names, dict):
-            names = [
-                names.get(str(index), str(index))
-                for index in range(min(max(map(int, names)) + 1, 100_000))
-            ]
-        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-            raise DotboostError("names must list the classes")
-    return names
+def _end_in_track_ids(rows: list[list[float]]) -> bool:
+    """Whether each row ends in a whole number, of which one is too large for a coordinate."""
+    return all(row[-1].is_integer() for row in rows) and any(row[-1] > 1 for row in rows)
