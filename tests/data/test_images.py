@@ -1,9 +1,14 @@
+import os
+
 import cv2
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
+import pillow_heif
 import pytest
-from dotboost import DotboostError
-from dotboost.io.images import as_pixels
+from dotboost import DotboostError, DotboostWarning
+from dotboost.io.headers import read_header
+from dotboost.io.images import as_pixels, decode_frames, image_files, opaque_part
 from drawn import background
 
 IMAGE = cv2.GaussianBlur(background(0), (0, 0), 1)
@@ -68,3 +73,61 @@ def test_an_unreadable_file_is_named(tmp_path, content):
 def test_what_is_no_image_is_refused(image, cause):
     with pytest.raises(DotboostError, match=cause):
         as_pixels(image)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "avif", "heic"])
+def test_pixels_alpha_and_header_agree_on_every_orientation(tmp_path, suffix):
+    pillow_heif.register_heif_opener()
+    stored = np.full((32, 48, 4), (200, 40, 40, 255), np.uint8)
+    stored[:16, :16], stored[16:, 32:, 3] = (30, 220, 30, 255), 100
+    for orientation in range(1, 9):
+        image = PIL.Image.fromarray(stored[..., : 3 if suffix == "jpg" else 4])
+        image.getexif()[0x0112] = orientation
+        shown, path = np.asarray(PIL.ImageOps.exif_transpose(image)), tmp_path / f"a.{suffix}"
+        image.save(path, exif=image.getexif().tobytes())
+        assert read_header(path).upright_size == shown.shape[1::-1]
+        for source in (path, image):
+            assert np.abs(as_pixels(source) - shown[..., 2::-1].astype(int)).mean() < 6
+            if suffix != "jpg":
+                np.testing.assert_array_equal(opaque_part(source), shown[..., 3] > 127)
+
+
+@pytest.mark.parametrize(
+    "setting", [[], [cv2.IMWRITE_JPEG_PROGRESSIVE, 1], [cv2.IMWRITE_JPEG_RST_INTERVAL, 2]]
+)
+def test_a_jpeg_may_lack_its_end_marker_but_no_more(tmp_path, setting):
+    whole, path = cv2.imencode(".jpg", IMAGE[:48, :64], setting)[1], tmp_path / "a.jpg"
+    path.write_bytes(whole[:-2])
+    np.testing.assert_array_equal(as_pixels(path), cv2.imdecode(whole, cv2.IMREAD_COLOR))
+    for missing in range(4, 100):
+        path.write_bytes(whole[:-missing])
+        with pytest.raises(DotboostError, match="cut short"):
+            as_pixels(path)
+
+
+@pytest.mark.parametrize("suffix", ["gif", "webp"])
+def test_an_animation_gives_each_frame_with_its_time(tmp_path, suffix):
+    first, *rest = (PIL.Image.new("RGB", (20, 10), (red, 0, 0)) for red in (50, 150, 250))
+    path = tmp_path / f"a.{suffix}"
+    first.save(path, save_all=True, append_images=rest, duration=[100, 300, 100], lossless=True)
+    frames = [(time, pixels[0, 0, 2]) for time, pixels in decode_frames(path)]
+    assert frames == [(0, 50), (0.1, 150), (0.4, 250)]
+
+
+def test_a_folders_other_pictures_are_named(tmp_path, monkeypatch):
+    for name in ("a.JFIF", "no suffix", "labels.txt", "b.CR2", "._a.jpg", "shut/c.jpg"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        content = b"0 0.5 0.5 1 1" if "." in name[-4:] else cv2.imencode(".jpg", IMAGE)[1]
+        (tmp_path / name).write_bytes(content)
+
+    def scandir(folder, scandir=os.scandir):
+        if folder.endswith("shut"):
+            raise PermissionError(13, "Permission denied", folder)
+        return scandir(folder)
+
+    with monkeypatch.context() as patch, pytest.warns(DotboostWarning) as caught:
+        patch.setattr(os, "scandir", scandir)
+        assert image_files(tmp_path) == [tmp_path / "a.JFIF"]
+    folder, files = (str(warning.message) for warning in caught)
+    assert folder.endswith("shut: Permission denied")
+    assert files.endswith(f"name: {tmp_path / 'b.CR2'}, {tmp_path / 'no suffix'}")

@@ -2,13 +2,16 @@
 
 import os
 import stat
+import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
-from dotboost.errors import DotboostError
+from dotboost.errors import DotboostError, DotboostWarning
 
 PathLike: TypeAlias = str | os.PathLike[str]
+_DRAFT_NAME = ".dotboost-{}.tmp"
 
 
 def as_path(path: object, name: str) -> Path:
@@ -18,32 +21,48 @@ def as_path(path: object, name: str) -> Path:
 
 
 def for_opencv(path: Path) -> Any:
-    """Absolute, lest it be taken for an address; and bytes, since invalid text crashes OpenCV."""
+    """A path that OpenCV can take: bytes, since a name that is not valid text crashes it."""
     return os.fsencode(path.absolute())
 
 
-def read_file(path: Path, most: int = 1 << 32) -> bytes:
+@contextmanager
+def reading(path: Path) -> Iterator[BinaryIO]:
+    """An open regular file. An `OSError` in the block becomes an error that names it."""
     try:
-        status = path.stat()
-        if status.st_size > most or not stat.S_ISREG(status.st_mode):
-            cause = f"over the limit of {most >> 20} MB" if status.st_size > most else "not a file"
-            raise DotboostError(f"cannot read {path}: it is {cause}")
-        return path.read_bytes()
+        # Opening a pipe would wait for a writer.
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise DotboostError(f"cannot read {path}: it is not a file")
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
-        raise DotboostError(f"cannot read {path}: {error.strerror}") from error
+        raise DotboostError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def read_file(path: Path, most: int = 1 << 32) -> bytes:
+    """A file's content, unless it has over `most` bytes."""
+    with reading(path) as file:
+        if os.fstat(file.fileno()).st_size > most:
+            raise DotboostError(f"cannot read {path}: it is over the limit of {most >> 20} MB")
+        return file.read()
 
 
 def walk(folder: Path) -> Iterator[Path]:
     """The files in a folder and below it, in order, without hidden files and folders."""
+
+    def warn(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            message = f"skipped the folder {error.filename}: {error.strerror}"
+            warnings.warn(message, DotboostWarning, stacklevel=2)
+
     seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=warn, followlinks=True):
         # A link may lead back to a folder that was already read.
         if (real := os.path.realpath(parent)) in seen:
             folders.clear()
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
-        yield from (Path(parent, name) for name in sorted(names) if name[0] != ".")
+        yield from map(Path(parent).joinpath, sorted(name for name in names if name[0] != "."))
 
 
 def check_not_input(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -78,16 +97,18 @@ def make_folder(folder: Path, empty: bool) -> None:
         raise DotboostError(f"cannot make the folder {folder}: {error.strerror}") from error
 
 
-def write_file(path: Path, content: bytes | Iterable[bytes], durable: bool = True) -> None:
-    """Replace a file all at once: after a kill or a full disk, the old one is still whole.
+@contextmanager
+def replacing(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
+    """An open draft, which takes the place of `path` only if the block ends without an error.
 
-    A `durable` write waits for the disk, so that the same holds after a power cut.
+    So after a kill or a full disk, the old file is still whole. A `durable` write waits for the
+    disk, so that the same holds after a power cut.
     """
-    draft = path.parent / f".dotboost-{os.urandom(8).hex()}.tmp"
+    draft = path.parent / _DRAFT_NAME.format(os.urandom(8).hex())
     try:
         try:
             with draft.open("xb") as file:
-                file.writelines([content] if isinstance(content, bytes) else content)
+                yield file
                 file.flush()
                 if durable:
                     os.fsync(file.fileno())
@@ -96,3 +117,40 @@ def write_file(path: Path, content: bytes | Iterable[bytes], durable: bool = Tru
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise DotboostError(f"cannot write {path}: {error.strerror}") from error
+
+
+def write_file(path: Path, content: bytes | Iterable[bytes], durable: bool = True) -> None:
+    """Replace a file all at once, as `replacing` does."""
+    with replacing(path, durable) as file:
+        file.writelines([content] if isinstance(content, bytes) else content)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Delete what killed writers left in a folder. The caller must hold the folder's lock."""
+    for draft in folder.glob(_DRAFT_NAME.format("*")):
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path, inside: bool = False) -> Iterator[None]:
+    """Hold the sole right to write a file or a folder, or fail at once.
+
+    The lock is a hidden file beside it, or `inside` it. The system releases it after a kill.
+    """
+    import filelock
+
+    real = Path(os.path.realpath(path))
+    lock = filelock.FileLock((real if inside else real.parent) / f".{real.name}.dotboost-lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise DotboostError(f"will not write {path}: another run is writing it") from None
+    except OSError as error:
+        raise DotboostError(f"cannot write {path}: {error.strerror}") from error
+    try:
+        yield
+    finally:
+        # Safe while the lock is held: filelock rejects a lock on a file that has been deleted.
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()

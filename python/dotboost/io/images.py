@@ -1,8 +1,9 @@
 """Any image that a user brings, as 8-bit grey or BGR pixels."""
 
+import io
 import os
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -11,7 +12,12 @@ import numpy as np
 
 from dotboost.arrays import Array, Bytes, Flags
 from dotboost.errors import DotboostError
-from dotboost.io.files import PathLike, as_path, for_opencv, read_file, walk, write_file
+from dotboost.io import pillow, tiff
+from dotboost.io.decoding import NOT_AN_IMAGE, SIGNATURE_BYTES, check_size, decoding, format_of
+from dotboost.io.files import PathLike, as_path, for_opencv, read_file, reading, walk, write_file
+from dotboost.io.folders import select
+from dotboost.io.headers import read_header
+from dotboost.io.orientation import upright
 from dotboost.io.pixels import TOO_LARGE, ValueRange, to_8_bit
 
 SUFFIXES = frozenset(
@@ -19,10 +25,11 @@ SUFFIXES = frozenset(
     | {".jpg", ".mpo", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
 _AS_SHOWN = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+_JPEG_END = b"\xff\xd9"
 
 
 class PillowImage(Protocol):
-    """What dotboost uses of a PIL image, so that it need not depend on Pillow."""
+    """What dotboost uses of a PIL image, so that Pillow is imported only when needed."""
 
     @property
     def mode(self) -> str: ...
@@ -34,12 +41,19 @@ Image: TypeAlias = Array | PillowImage | PathLike
 
 def as_pixels(image: Image, value_range: ValueRange | None = None) -> Bytes:
     """A contiguous uint8 array of shape (h, w) or (h, w, 3). An array that is one is not copied."""
+    name = str(image) if isinstance(image, str | os.PathLike) else "the image"
+    return to_8_bit(as_array(image), value_range, name)
+
+
+def as_array(image: Image) -> Array:
+    """An image's upright pixels, at their own bit depth."""
     if isinstance(image, np.ndarray):
-        return to_8_bit(image, value_range, "the image")
+        return image
     if isinstance(image, str | os.PathLike):
-        return to_8_bit(decode(as_path(image, "the image")), value_range, str(image))
+        return decode(as_path(image, "the image"))
     if hasattr(image, "mode") and hasattr(image, "convert"):
-        return to_8_bit(_from_pillow(image), value_range, "the image")
+        with decoding("the PIL image"):
+            return pillow.pixels(image)
     kind = type(image).__name__
     raise DotboostError(f"an image must be a NumPy array, a PIL image or a path, got {kind}")
 
@@ -47,44 +61,45 @@ def as_pixels(image: Image, value_range: ValueRange | None = None) -> Bytes:
 def opaque_part(image: Image) -> Flags | None:
     """Where an image's alpha channel is at least half on, if any of it is not."""
     if isinstance(image, str | os.PathLike):
-        array = decode(as_path(image, "the image"), cv2.IMREAD_UNCHANGED)
+        alpha = _decode_alpha(as_path(image, "the image"))
+    elif isinstance(image, np.ndarray):
+        alpha = image[..., 3] if image.shape[2:] == (4,) else None
     else:
-        array = image if isinstance(image, np.ndarray) else np.asarray(image.convert("RGBA"))
-    if array.shape[2:] != (4,):
+        alpha = pillow.alpha(image)
+    if alpha is None:
         return None
-    opaque = array[..., 3] > array[..., 3].max() / 2
+    opaque = alpha > alpha.max() / 2
     return opaque if opaque.any() and not opaque.all() else None
 
 
-def decode(path: Path, flags: int = _AS_SHOWN) -> Array:
-    """A file's pixels. By default they are upright, at their own depth, and without alpha."""
-    first, *second = islice(decode_pages(path, flags), 2)
-    # A far smaller second page is a preview.
-    if second and 2 * len(second[0]) > len(first):
-        raise DotboostError(f"{path} has several pages: dotboost.stream takes each as a frame")
-    return first
+def decode(path: Path) -> Array:
+    """A file's pixels: upright, grey or BGR, and at their own bit depth."""
+    content = _content_unless_tiff(path)
+    if content is None:
+        with tiff.open_frames(path) as frames:
+            first = next(frames)
+            # Where one picture is wanted, a far smaller one after it is a preview of any shape.
+            if any(2 * frame.size[1] > first.size[1] for frame in frames):
+                raise DotboostError(f"{path} has several pages, and one image is needed here")
+            return first.pixels()
+    if format_of(content) == "heif":
+        with decoding(path):
+            return pillow.pixels(_open_heif(path, content))
+    return _with_opencv(path, content, _AS_SHOWN)
 
 
-def decode_pages(path: Path, flags: int = _AS_SHOWN) -> Iterator[Array]:
-    """Each page of a TIFF file in turn, or the one picture of any other."""
-    content = read_file(path)
-    # Unlike `imread`, `imdecode` refuses a truncated JPEG.
-    packed, paged = np.frombuffer(content, np.uint8), content[:2] in (b"II", b"MM")
-    count = cv2.imcount(for_opencv(path)) if paged else 1
-    for page in range(max(1, count)):
-        try:
-            found = (
-                cv2.imdecodemulti(packed, flags, None, (page, page + 1))[1]
-                if count > 1
-                else [cv2.imdecode(packed, flags)]
-            )
-        except cv2.error as error:
-            if "CV_IO_MAX_IMAGE" in str(error):
-                raise DotboostError(f"{path} {TOO_LARGE}") from error
-            found = []
-        if not len(found) or found[0] is None:
-            raise DotboostError(f"cannot read {path}: it is not an image, or is cut short")
-        yield found[0]
+def decode_frames(path: Path) -> Iterator[tuple[float | None, Array]]:
+    """The pages of a TIFF stack, or the frames of an animation with their times in seconds.
+
+    A file that holds one picture gives nothing, and is not decoded.
+    """
+    suffix = path.suffix.lower()
+    if suffix in (".tif", ".tiff") and _content_unless_tiff(path) is None:
+        with tiff.open_frames(path) as frames:
+            if len(first_two := list(islice(frames, 2))) > 1:
+                yield from ((None, frame.pixels()) for frame in chain(first_two, frames))
+    elif suffix in (".gif", ".webp") and os.path.isfile(path) and cv2.imcount(for_opencv(path)) > 1:
+        yield from pillow.animation(path)
 
 
 def write_image(path: Path, pixels: Bytes) -> None:
@@ -93,16 +108,64 @@ def write_image(path: Path, pixels: Bytes) -> None:
 
 def image_files(folder: Path) -> list[Path]:
     """The images in a folder and below it, in order, without hidden files and folders."""
-    return [path for path in walk(folder) if path.suffix.lower() in SUFFIXES]
+    return list(select(walk(folder), SUFFIXES, folder))
 
 
-def _from_pillow(image: Any) -> Array:
-    from PIL import ImageOps
+def _content_unless_tiff(path: Path) -> bytes | None:
+    """A file's bytes; or None for a TIFF, which may be larger than memory and is read in parts."""
+    with reading(path) as file:
+        if format_of(file.read(SIGNATURE_BYTES)) == "tiff":
+            return None
+    return read_file(path)
 
+
+def _decode_alpha(path: Path) -> Array | None:
+    content = _content_unless_tiff(path)
+    if content is None:
+        with tiff.open_frames(path) as frames:
+            return next(frames).alpha()
+    if format_of(content) == "heif":
+        with decoding(path):
+            return pillow.alpha(_open_heif(path, content))
+    # Asked to keep alpha, OpenCV ignores the orientation.
+    stored = _with_opencv(path, content, cv2.IMREAD_UNCHANGED)
+    if stored.shape[2:] != (4,):
+        return None
+    return upright(stored[..., 3], read_header(path).orientation)
+
+
+def _open_heif(path: Path, content: bytes) -> Any:
+    image = pillow.open_heif(io.BytesIO(content))
+    check_size(path, image.width * image.height)
+    return image
+
+
+def _with_opencv(path: Path, content: bytes, flags: int) -> Array:
     try:
-        upright = ImageOps.exif_transpose(image)
-        if upright.mode in ("1", "L", "F") or upright.mode.startswith("I"):
-            return np.asarray(upright)
-        return np.asarray(upright.convert("RGB"))[..., ::-1]
-    except (OSError, ValueError) as error:
-        raise DotboostError(f"cannot read the PIL image: {error}") from error
+        # Unlike `imread`, `imdecode` refuses a truncated JPEG.
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+        if pixels is None and _lacks_only_its_end(path, content):
+            pixels = cv2.imdecode(np.frombuffer(content + _JPEG_END, np.uint8), flags)
+    except cv2.error as error:
+        if "CV_IO_MAX_IMAGE" in str(error):
+            raise DotboostError(f"{path} {TOO_LARGE}") from error
+        if error.code == cv2.Error.StsNoMem:
+            raise MemoryError from error
+        pixels = None
+    if pixels is None:
+        raise DotboostError(f"cannot read {path}: {NOT_AN_IMAGE}")
+    return pixels
+
+
+def _lacks_only_its_end(path: Path, content: bytes) -> bool:
+    """Whether this is a whole JPEG but for the end marker, which some cameras leave out.
+
+    Given the marker, OpenCV would also take a truncated file, and fill the rest with grey.
+    """
+    if format_of(content) != "jpeg":
+        return False
+    with decoding(path):
+        import simplejpeg
+
+        simplejpeg.decode_jpeg(content + _JPEG_END, min_width=1, min_height=1, strict=True)
+    return True

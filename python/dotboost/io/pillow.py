@@ -1,0 +1,64 @@
+"""What is read through Pillow: its own images, HEIC and AVIF files, and animations."""
+
+import struct
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from dotboost.arrays import Array
+from dotboost.io.decoding import decoding
+from dotboost.io.files import reading
+from dotboost.io.orientation import ORIENTATION_TAG, UPRIGHT
+
+
+def pixels(image: Any) -> Array:
+    """A PIL image as upright grey or BGR pixels."""
+    from PIL.ImageOps import exif_transpose
+
+    image = exif_transpose(image)
+    if image.mode in ("1", "L", "F") or image.mode.startswith("I"):
+        return np.asarray(image)
+    return np.asarray(image.convert("RGBA" if image.mode == "P" else "RGB"))[..., 2::-1]
+
+
+def alpha(image: Any) -> Array:
+    """A PIL image's upright alpha channel."""
+    from PIL.ImageOps import exif_transpose
+
+    return np.asarray(exif_transpose(image).convert("RGBA"))[..., 3]
+
+
+def open_heif(file: BinaryIO) -> Any:
+    """A HEIC or AVIF file as a PIL image that is not yet decoded."""
+    from PIL.AvifImagePlugin import AvifImageFile
+    from pillow_heif import HeifImageFile, get_file_mimetype
+
+    is_avif = "avif" in get_file_mimetype(file)
+    return (AvifImageFile if is_avif else HeifImageFile)(file)
+
+
+def animation(path: Path) -> Iterator[tuple[float, Array]]:
+    """Each frame of an animated GIF or WebP file, with its time in seconds."""
+    with reading(path) as file, decoding(path):
+        from PIL import Image, ImageSequence
+
+        milliseconds = 0
+        for frame in ImageSequence.Iterator(Image.open(file)):
+            yield milliseconds / 1000, pixels(frame)
+            milliseconds += frame.info.get("duration", 0)
+
+
+def exif_orientation(content: bytes) -> int:
+    """The orientation in a block of EXIF data. A damaged block is ignored, as viewers do."""
+    from PIL.Image import Exif
+
+    exif = Exif()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            exif.load(content)
+            return exif.get(ORIENTATION_TAG, UPRIGHT)
+    except (SyntaxError, struct.error):
+        return UPRIGHT
