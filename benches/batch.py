@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import cv2
-import numpy as np
+from dotboost.batch.streaming import reuse_freed_memory
 from dotboost.threads import parallel_map
 from publishing import table
 from sets import load, on_every_core, python, seconds, trained
@@ -24,7 +24,7 @@ def row(scratch, zoom):
     for index in range(len(samples), FILES):
         files[index].hardlink_to(files[index % len(samples)])
     # Decoding gets the same relief from page faults that `stream` arranges for itself.
-    np.empty(30 << 20, np.uint8)
+    reuse_freed_memory()
     decoding = seconds(lambda: sum(map(len, parallel_map(cv2.imread, map(str, files)))))
     command = ["detect", scratch / "model", pictures, "--min-size", zoom * detector.min_size]
     whole = seconds(lambda: python("-m", "dotboost", *command))

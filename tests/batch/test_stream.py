@@ -134,3 +134,18 @@ def test_a_cluster_loses_nothing_when_a_worker_is_killed(detector, tmp_path):
     assert [(r.source, str(r.error)) for r in results] == [(r.source, str(r.error)) for r in local]
     for ours, theirs in zip(local[301:], results[301:], strict=True):
         assert_same(ours.found, theirs.found)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_cluster_without_workers_or_scheduler_is_an_error(detector, monkeypatch):
+    from distributed import LocalCluster
+
+    limits = {"_POLL": 0.05, "_WARN": 0.1, "_GIVE_UP": 0.3, "_CONNECT": 1}
+    for name, seconds in limits.items():
+        monkeypatch.setattr(f"dotboost.batch.cluster.{name}_SECONDS", seconds)
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        address = cluster.scheduler_address
+        with pytest.warns(match="waiting"), pytest.raises(DotboostError, match="no workers"):
+            next(dotboost.stream(detector, IMAGES, scheduler=address))
+    with pytest.raises(DotboostError, match="cannot reach the scheduler"):
+        next(dotboost.stream(detector, IMAGES, scheduler=address))

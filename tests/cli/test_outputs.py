@@ -3,7 +3,6 @@ import json
 import os
 import signal
 import time
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
@@ -13,6 +12,7 @@ import numpy as np
 import pytest
 from dotboost import Dataset
 from dotboost.geometry import boxes
+from dotboost.io.video import read_video
 from drawn import frames
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
@@ -111,9 +111,9 @@ def test_a_broken_run_keeps_a_cameras_frames_and_draws_on(run, monkeypatch):
     for ending in (MemoryError, KeyboardInterrupt):
         camera = Mock(**{"read.side_effect": [(True, image)] * 2 + [ending]})
         monkeypatch.setattr(cv2, "VideoCapture", lambda source, camera=camera: camera)
-        with suppress(MemoryError):
-            run(command)
-        Path("drawn/camera-0.mp4").unlink()
+        assert run(command).exit_code == (ending is MemoryError)
+    for name in ("camera-0", "camera-0@000002"):
+        assert len(list(read_video(Path(f"drawn/{name}.mp4")))) == 2
     lines = [json.loads(line) for line in Path("found.jsonl").read_text().splitlines()]
     assert [line.get("frame") for line in lines] == [None] * 3 + [0, 1, 2, 3]
 

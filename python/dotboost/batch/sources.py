@@ -1,26 +1,33 @@
-"""Files, folders, globs, videos and cameras, as a series of frames."""
+"""Files, folders, globs, videos, streams and cameras, as a series of frames."""
 
 import glob
 import os
 from collections.abc import Iterable, Iterator, Sized
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-import cv2
 import numpy as np
 
-from dotboost.arrays import Array
 from dotboost.errors import DotboostError
-from dotboost.io.files import for_opencv, walk
-from dotboost.io.images import SUFFIXES, Image, decode_pages
-
-VIDEO_SUFFIXES = frozenset(
-    [".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"]
-)
-_PAGED_SUFFIXES = (".tif", ".tiff")
+from dotboost.io.files import walk
+from dotboost.io.folders import VIDEO_SUFFIXES, select
+from dotboost.io.images import SUFFIXES, Image, decode_frames
+from dotboost.io.urls import Url, is_url
+from dotboost.io.video import camera_name, read_camera, read_video
 
 # An int is a camera's index.
-Source: TypeAlias = Image | int
+Source: TypeAlias = Image | Url | int
+# A source that is not in memory, as a command takes them.
+NamedSource: TypeAlias = Path | Url | int
+
+
+class Frame(NamedTuple):
+    """One picture of a source. The other fields are as in `Result`."""
+
+    image: Image
+    number: int | None = None
+    time: float | None = None
+    live: bool = False
 
 
 def expand(sources: Source | Iterable[Source]) -> Iterator[Source]:
@@ -34,83 +41,60 @@ def expand(sources: Source | Iterable[Source]) -> Iterator[Source]:
         else sources
     )
     for source in many:
-        if not isinstance(source, str | os.PathLike):
+        if isinstance(source, str) and is_url(source):
+            yield Url(source)
+        elif isinstance(source, str | os.PathLike):
+            yield from _files(os.fspath(source))
+        else:
             # A generator may fill the same array again while this frame waits its turn.
             fleeting = isinstance(source, np.ndarray) and not isinstance(many, Sized)
             yield source.copy() if fleeting else source
-            continue
-        text = os.fspath(source)
-        is_pattern = glob.escape(text) != text and not os.path.exists(text)
-        if not is_pattern and not os.path.isdir(text):
-            yield Path(text)
-            continue
-        files = (
-            map(Path, sorted(glob.iglob(text, recursive=True))) if is_pattern else walk(Path(text))
-        )
-        found = False
-        for file in files:
-            if file.suffix.lower() in SUFFIXES or file.suffix.lower() in VIDEO_SUFFIXES:
-                found = True
-                yield file
-        if not found:
-            raise DotboostError(f"there are no images or videos in {text}")
 
 
-def source_name(source: Path | int) -> str:
-    return f"camera-{source}" if isinstance(source, int) else str(source)
+def is_pattern(text: str) -> bool:
+    return glob.escape(text) != text and not os.path.exists(text)
 
 
-def is_moving(source: Source) -> bool:
-    return isinstance(source, int) or (
-        isinstance(source, Path) and source.suffix.lower() in VIDEO_SUFFIXES
-    )
-
-
-def frames(source: Source) -> Iterator[tuple[int | None, Image]]:
-    """Each picture of a source, numbered if it may have several. A plain file is not decoded."""
-    if isinstance(source, int) or (isinstance(source, Path) and is_moving(source)):
-        yield from enumerate(_captured(source))
-    elif (
-        isinstance(source, Path)
-        and source.suffix.lower() in _PAGED_SUFFIXES
-        and os.path.isfile(source)
-        and cv2.imcount(for_opencv(source)) > 1
-    ):
-        yield from enumerate(decode_pages(source))
+def _files(text: str) -> Iterator[Path]:
+    if is_pattern(text):
+        matched = sorted(glob.iglob(text, recursive=True))
+        # `**` matches each folder that it goes through, and skips none of them.
+        files: Iterable[Path] = (Path(m) for m in matched if "**" not in text or os.path.isfile(m))
+    elif os.path.isdir(text):
+        files = walk(Path(text))
     else:
-        yield None, source
+        yield Path(text)
+        return
+    chosen = select(files, SUFFIXES | VIDEO_SUFFIXES, text)
+    if (first := next(chosen, None)) is None:
+        raise DotboostError(f"there are no images or videos in {text}")
+    yield first
+    yield from chosen
 
 
-def frame_rate(source: Source) -> float:
-    """A video's frames per second; 30 for a camera, or if the file does not say."""
-    if not isinstance(source, Path):
-        return 30.0
-    capture = _opened(source)
-    rate = capture.get(cv2.CAP_PROP_FPS)
-    capture.release()
-    return rate if 0 < rate < 1000 else 30.0
+def source_name(source: NamedSource | str) -> str:
+    """What records and messages call a source."""
+    return camera_name(source) if isinstance(source, int) else str(source)
 
 
-def _opened(source: Path | int) -> cv2.VideoCapture:
-    if isinstance(source, int):
-        return cv2.VideoCapture(source)
-    if not os.path.isfile(source):
-        raise DotboostError(f"cannot read {source}: there is no such file")
-    return cv2.VideoCapture(for_opencv(source))
+def is_video(source: Source) -> bool:
+    """Whether a source is a video file, a stream or a camera."""
+    if isinstance(source, Path):
+        return source.suffix.lower() in VIDEO_SUFFIXES
+    return isinstance(source, Url | int)
 
 
-def _captured(source: Path | int) -> Iterator[Array]:
-    capture, count = _opened(source), 0
-    try:
-        promised = 0 if isinstance(source, int) else capture.get(cv2.CAP_PROP_FRAME_COUNT)
-        while (frame := capture.read()[1]) is not None:
-            count += 1
-            yield frame
-    finally:
-        capture.release()
-    name = source_name(source)
-    if not count:
-        raise DotboostError(f"cannot read {name}: it gives no frame")
-    # Some containers only estimate their length.
-    if count < 0.9 * promised - 2:
-        raise DotboostError(f"cannot read {name} past frame {count} of {promised:.0f}")
+def frames(source: Source) -> Iterator[Frame]:
+    """Each picture of a source, numbered if it has several. A single image is not yet decoded."""
+    if not isinstance(source, NamedSource):
+        yield Frame(source)
+    elif is_video(source):
+        video = read_camera(source) if isinstance(source, int) else read_video(source)
+        for number, frame in enumerate(video):
+            yield Frame(frame.pixels, number, frame.time, frame.live)
+    elif isinstance(source, Path):
+        number = -1
+        for number, (time, pixels) in enumerate(decode_frames(source)):
+            yield Frame(pixels, number, time)
+        if number < 0:
+            yield Frame(source)

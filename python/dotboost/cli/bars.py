@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dotboost.cli.terminal import escaped, escaping, unescaped
 from dotboost.progress import Progress
 
 
@@ -15,14 +16,17 @@ def progress_bars(wanted: bool = True) -> Iterator[Progress | None]:
         return
     from rich import console, progress
 
-    columns = ("{task.description}", progress.BarColumn(), progress.TimeElapsedColumn())
-    screen = console.Console(stderr=True)
-    with progress.Progress(*columns, console=screen, transient=True, redirect_stdout=False) as bars:
+    label = progress.TextColumn("{task.description}", markup=False)
+    columns = (label, progress.BarColumn(), progress.TimeElapsedColumn())
+    screen = console.Console(file=unescaped(sys.stderr))
+    bars = progress.Progress(*columns, console=screen, transient=True, redirect_stdout=False)
+    # While bars are shown, rich stands in for standard error, which must then be escaped anew.
+    with bars, escaping():
         tasks: dict[str, progress.TaskID] = {}
 
         def report(step: str, done: float) -> None:
             if step not in tasks:
-                tasks[step] = bars.add_task(step, total=1)
+                tasks[step] = bars.add_task(escaped(step), total=1)
             bars.update(tasks[step], completed=done)
 
         yield report

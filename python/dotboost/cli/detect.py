@@ -18,7 +18,7 @@ from dotboost.prior.model import ContextPrior
 @click.option("--prior", type=options.PATH, help="Search only where this context prior points.")
 @run_options
 def detect(model: Path, prior: Path | None, **rest: Any) -> None:
-    """Find objects in SOURCES: images, folders, globs, videos, or a camera's index.
+    """Find objects in SOURCES: images, folders, globs, videos, streams, or a camera's index.
 
     A file that cannot be read is reported and passed over, and the exit status is then 1.
     """

@@ -10,6 +10,7 @@ import click
 
 from dotboost.data.dataset import Dataset
 from dotboost.errors import DotboostError
+from dotboost.io.files import check_not_input
 from dotboost.loading import load
 from dotboost.model import model_file
 from dotboost.threads import set_num_threads
@@ -78,10 +79,9 @@ def check_output(path: Path, may_exist: bool, inputs: Iterable[Path] = ()) -> No
         cause = "it is a folder" if os.path.isdir(path) else f"there is no folder {path.parent}"
         raise DotboostError(f"cannot write {path}: {cause}")
     if os.path.exists(path):
-        if not os.path.isfile(path) or any(
-            os.path.exists(one) and one.samefile(path) for one in inputs
-        ):
-            raise DotboostError(f"will not replace {path}: it is an input, or not a plain file")
+        check_not_input([path], inputs)
+        if not os.path.isfile(path):
+            raise DotboostError(f"will not replace {path}: it is not a plain file")
         if not may_exist:
             raise DotboostError(f"will not replace {path}: pass --overwrite, or another name")
 

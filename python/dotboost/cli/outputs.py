@@ -1,20 +1,18 @@
 """Where the records of `detect` and `match` go, and in what format."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-import click
-
-from dotboost.batch import records
-from dotboost.batch.pictures import frame_stem
-from dotboost.batch.records import Record
+from dotboost.batch import coco, tables, yolo
+from dotboost.batch.names import flat_stems, nested_stems
+from dotboost.batch.records import Record, json_lines
+from dotboost.batch.sources import NamedSource, is_video, source_name
 from dotboost.cli import options
-from dotboost.detector.model import Detector
+from dotboost.cli.terminal import write_data
 from dotboost.errors import DotboostError
-from dotboost.io.files import make_folder, write_file
-from dotboost.matcher.model import Matcher
+from dotboost.io.files import check_not_input, make_folder, walk, write_file
 
 FORMATS = ("jsonl", "csv", "counts", "coco", "yolo")
 _BY_SUFFIX = {".csv": "csv", ".json": "coco"}
@@ -27,56 +25,86 @@ class Output:
         self,
         path: Path | None,
         format: str | None,
-        model: Detector | Matcher,
+        class_names: Sequence[str],
+        fields: Sequence[str],
+        sources: dict[NamedSource, str],
         ids: Path | None,
-        stems: dict[str, str],
     ) -> None:
-        """`stems` holds each source's name, and the stem of its output files."""
-        self.path, self._class_names, self._stems = path, model.class_names, stems
+        """
+        Args:
+            fields: The arrays that each result has.
+            sources: Each source, with the argument that it comes from.
+            ids: A COCO file to take ids from.
+        """
+        self.path = path
         format = format or _BY_SUFFIX.get(path.suffix.lower() if path else "", "jsonl")
-        self._lines: Callable[[Iterable[Record]], Iterator[str]] | None = None
-        if format == "jsonl":
-            self._lines = records.json_lines
-        elif format == "csv":
-            self._lines = partial(records.box_table, with_pose=isinstance(model, Matcher))
-        elif format == "counts":
-            self._lines = partial(records.count_table, class_names=model.class_names)
-        elif format == "coco":
-            image_id, categories = records.coco_ids(ids, model.class_names, stems)
-            self._lines = partial(records.coco_results, image_id=image_id, categories=categories)
-        elif not path:
+        self.is_folder = format == "yolo"
+        self.write: Callable[[Iterable[Record]], None]
+        if format != "yolo":
+            self.write = partial(self._write, _lines(format, class_names, fields, sources, ids))
+        elif path:
+            given = {text for source, text in sources.items() if isinstance(source, Path)}
+            self.write = partial(
+                yolo.write_labels,
+                path,
+                stems=_by_name(nested_stems(sources, given)),
+                class_names=class_names,
+                # Only an oriented detector has corners and no centre.
+                oriented="corners" in fields and "center" not in fields,
+            )
+        else:
             raise DotboostError("--format yolo needs a folder: pass --output")
 
     def prepare(self, inputs: list[Path], overwrite: bool, resuming: bool) -> None:
         """Refuse, before any work, to write where something could be lost."""
-        if self.path and self._lines:
-            options.check_output(self.path, overwrite, inputs)
-        elif self.path:
+        if self.path and self.is_folder:
+            check_not_input((file for file in walk(self.path) if file.suffix == ".txt"), inputs)
             make_folder(self.path, empty=not (overwrite or resuming))
-
-    def write(self, found: Iterable[Record]) -> None:
-        wanted = (record for record in found if record["image"] in self._stems)
-        if self._lines:
-            content = (line.encode(errors="surrogateescape") for line in self._lines(wanted))
-            if self.path:
-                write_file(self.path, content)
-            else:
-                for line in content:
-                    click.echo(line, nl=False)
         elif self.path:
-            for record in wanted:
-                name = frame_stem(self._stems[record["image"]], record.get("frame"))
-                labels = records.yolo_labels(record).encode()
-                write_file(self.path / f"{name}.txt", labels, durable=False)
-            names = "".join(f"{name}\n" for name in self._class_names)
-            write_file(self.path / "classes.txt", names.encode(errors="surrogateescape"))
+            options.check_output(self.path, overwrite, inputs)
+
+    def _write(
+        self, lines: Callable[[Iterable[Record]], Iterator[str]], records: Iterable[Record]
+    ) -> None:
+        if self.path:
+            write_file(self.path, (s.encode(errors="surrogateescape") for s in lines(records)))
+        else:
+            write_data(lines(records))
 
 
-def files_within(folder: Path, sources: Iterable[Path | int]) -> set[Path]:
-    """Those of the sources that are files directly in a folder."""
-    files, real = (
-        [source for source in sources if isinstance(source, Path)],
-        os.path.realpath(folder),
+def _lines(
+    format: str,
+    class_names: Sequence[str],
+    fields: Sequence[str],
+    sources: Iterable[NamedSource],
+    ids: Path | None,
+) -> Callable[[Iterable[Record]], Iterator[str]]:
+    """What turns records into the text of a format."""
+    if format == "jsonl":
+        return json_lines
+    timed = any(map(is_video, sources))
+    if format == "csv":
+        return partial(tables.box_table, fields=fields, timed=timed)
+    if format == "counts":
+        return partial(tables.count_table, class_names=class_names, timed=timed)
+    if ids and timed:
+        raise DotboostError(f"{ids} has no ids for the frames of a video: leave out --ids")
+    stems = _by_name(flat_stems(sources))
+    numbering = (
+        coco.ids_from_file(ids, stems, class_names)
+        if ids
+        else coco.ids_by_stem(stems, len(class_names))
     )
+    return partial(coco.results, ids=numbering)
+
+
+def _by_name(stems: dict[NamedSource, str]) -> dict[str, str]:
+    return {source_name(source): stem for source, stem in stems.items()}
+
+
+def files_within(folder: Path, sources: Iterable[NamedSource]) -> set[Path]:
+    """Those of the sources that are files directly in a folder."""
+    files = [source for source in sources if isinstance(source, Path)]
+    real = os.path.realpath(folder)
     same = {parent for parent in {f.parent for f in files} if os.path.realpath(parent) == real}
     return {file for file in files if file.parent in same}

@@ -6,14 +6,19 @@ from pathlib import Path
 
 import click
 
-from dotboost.batch.pictures import frame_stem, output_stems
+from dotboost.arrays import Bytes
+from dotboost.batch.drawings import Drawings
+from dotboost.batch.job import Job
+from dotboost.batch.names import flat_stems
 from dotboost.batch.records import heading
-from dotboost.batch.streaming import stream
+from dotboost.batch.sources import source_name
+from dotboost.batch.streaming import run_job
 from dotboost.cli import options
+from dotboost.cli.messages import show_error
 from dotboost.cli.running import named_sources
 from dotboost.io.files import make_folder
-from dotboost.io.images import write_image
 from dotboost.io.pixels import ValueRange
+from dotboost.model.detections import Detections
 from dotboost.prior.model import MOST_WINDOWS, ContextPrior
 from dotboost.viz.drawing import draw_heat
 
@@ -40,20 +45,24 @@ def propose(
 ) -> None:
     """Print likely boxes for SOURCES, one line of JSON each. `train --prior` makes MODEL."""
     prior = options.load_model(model, ContextPrior)
-    stems, failed = output_stems(named_sources(sources)), False
+
+    def draw(pixels: Bytes, _found: Detections) -> Bytes:
+        return draw_heat(pixels, prior.heatmap(pixels, seed))
+
+    settings = {"n": windows, "seed": seed, "value_range": value_range}
+    job = Job(prior, settings, draw if heatmap else None)
+    job.check()
+    found, failed = named_sources(sources), False
+    stems = {source_name(source): stem for source, stem in flat_stems(found).items()}
     if heatmap:
         make_folder(heatmap, empty=True)
-    for result in stream(
-        prior, stems, keep_images=bool(heatmap), n=windows, seed=seed, value_range=value_range
-    ):
+    for result in run_job(job, found):
         if result.found is None:
-            click.echo(f"Error: {result.error}", err=True)
+            show_error(result.error)
             failed = True
             continue
         xyxy = result.found.xyxy.astype(float).round(1).tolist()
         click.echo(json.dumps({**heading(result), "xyxy": xyxy}))
-        if heatmap and result.image is not None:
-            name = frame_stem(stems[result.source], result.frame)
-            heat = prior.heatmap(result.image, seed)
-            write_image(heatmap / f"{name}.jpg", draw_heat(result.image, heat))
+        if heatmap:
+            Drawings(heatmap, stems[source_name(result.source)], as_video=False).add(result)
     sys.exit(failed)

@@ -1,31 +1,27 @@
-"""What `detect` and `match` share: their sources, their outputs, and the run between them."""
+"""What `detect` and `match` share: their options, and the checks and locks around a run."""
 
-import hashlib
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
-from itertools import groupby
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
 
+from dotboost.batch import drawings
+from dotboost.batch.job import Job
 from dotboost.batch.journal import Journal
-from dotboost.batch.pictures import Drawings, output_stems
-from dotboost.batch.records import Record, as_record
-from dotboost.batch.sources import expand, source_name
-from dotboost.batch.streaming import Job, Result, stream
+from dotboost.batch.names import flat_stems, source_stem
+from dotboost.batch.records import fields_of
+from dotboost.batch.sources import NamedSource, expand, source_name
 from dotboost.cli import options
-from dotboost.cli.bars import progress_bars
 from dotboost.cli.outputs import FORMATS, Output, files_within
+from dotboost.cli.search import Search
 from dotboost.detector.model import Detector
 from dotboost.errors import DotboostError
-from dotboost.io.files import make_folder
+from dotboost.io.files import check_not_input, locked, make_folder, remove_drafts
 from dotboost.matcher.model import Matcher
-from dotboost.model import model_file
-from dotboost.progress import counted
 
 run_options = options.together(
     click.argument("sources", nargs=-1, required=True),
@@ -59,68 +55,20 @@ run_options = options.together(
     options.value_range,
     options.threads,
 )
+# A longer number is a file that is missing, and no camera.
+_CAMERA_DIGITS = 3
 
 
-@dataclass
-class _Run:
-    model: Detector | Matcher
-    search: dict[str, Any]
-    scheduler: str | None
-    draw: Path | None
-    # Every source, with the stem of its output files.
-    stems: dict[Path | int, str]
-    failed: bool = False
-
-    def records(self, journal: Journal | None, quiet: bool) -> Iterator[Record]:
-        """The records of the sources that the journal lacks."""
-        left = [s for s in self.stems if not journal or source_name(s) not in journal.done]
-        results = stream(self.model, left, self.scheduler, bool(self.draw), **self.search)
-        with progress_bars(len(left) > 1 and not quiet) as progress:
-            groups = groupby(results, lambda result: result.source)
-            for source, group in counted(groups, len(left), "Searching", progress):
-                yield from self._of_source(source, group, journal)
-
-    def _of_source(
-        self, source: Path | int, results: Iterable[Result], journal: Journal | None
-    ) -> Iterator[Record]:
-        name, errors, frames = source_name(source), 0, 0
-        earlier = journal.kept[name] if journal else 0
-        with closing(Drawings(self.draw or Path(), self.stems[source], source)) as drawings:
-            for result in results:
-                if result.found is None:
-                    self.report(result.error)
-                    errors += 1
-                    continue
-                if result.image is not None:
-                    drawings.add(result.frame, result.found.draw(result.image))
-                yield as_record(replace(result, frame=earlier + frames) if earlier else result)
-                frames += 1
-                # A camera's frames cannot be read again.
-                if journal and isinstance(source, int):
-                    journal.keep(name)
-        # A file that gave nothing is tried again on resuming, and so reported again.
-        if journal and frames:
-            journal.finish(name, whole=not errors)
-
-    def report(self, error: object) -> None:
-        click.echo(f"Error: {error}", err=True)
-        self.failed = True
-
-    def identity(self) -> str:
-        """What a journal's records depend on."""
-        models = [self.model, *filter(None, [self.search.get("prior")])]
-        settings = {name: value for name, value in self.search.items() if name != "prior"}
-        sums = [model_file.checksum(model.to_contents()) for model in models]
-        return hashlib.sha256(repr([sums, settings, self.draw]).encode()).hexdigest()
-
-
-def named_sources(sources: Iterable[str]) -> list[Path | int]:
-    """Each file and camera that the arguments name, once."""
-    given = [
-        int(s) if s.isdecimal() and len(s) < 4 and not os.path.exists(s) else s for s in sources
-    ]
-    found: Any = dict.fromkeys(expand(given))
-    return list(found)
+def named_sources(arguments: Iterable[str]) -> dict[NamedSource, str]:
+    """Each file, stream and camera that the arguments name, once, with the first that does."""
+    found: dict[Any, str] = {}
+    for text in arguments:
+        is_camera = text.isdecimal() and len(text) <= _CAMERA_DIGITS and not os.path.exists(text)
+        for source in expand(int(text) if is_camera else text):
+            found.setdefault(source, text)
+    if len(set(map(source_name, found))) < len(found):
+        raise DotboostError("two sources differ only in a password or token: give each its own run")
+    return found
 
 
 def run(
@@ -133,48 +81,63 @@ def run(
     draw: Path | None,
     overwrite: bool,
     scheduler: str | None,
-    **search: Any,
+    **search_options: Any,
 ) -> None:
-    Job(model, False, search).check()
+    """Search the sources and write the results. `model_files` are inputs too, and stay whole."""
+    job = Job(model, search_options, drawings.draw_found if draw else None)
+    fields = fields_of(job.check())
+    if search_options.get("calibration"):
+        fields += ["world_center", "world_angle"]
     journal = output and Path(f"{os.path.abspath(output)}.partial")
-    found, resuming = named_sources(sources), bool(journal and journal.exists())
+    found, resuming = named_sources(sources), bool(journal and os.path.exists(journal))
     if draw and resuming:
-        # The run began by making sure that no input was there, so these are its own drawings.
-        drawn = files_within(draw, found)
-        found = [source for source in found if source not in drawn]
-    job = _Run(model, search, scheduler, draw, output_stems(found))
-    names = {source_name(source): stem for source, stem in job.stems.items()}
-    target = Output(output, format, model, ids, names)
+        found = _without_drawings(found, draw)
+    target = Output(output, format, model.class_names, fields, found, ids)
     inputs = [path for path in [*found, *model_files, ids] if isinstance(path, Path)]
-    if draw and files_within(draw, inputs):
-        raise DotboostError(f"will not draw into {draw}: it holds the inputs")
-    target.prepare(inputs, overwrite, resuming)
     if draw:
-        make_folder(draw, empty=not (overwrite or resuming))
+        _check_draw_folder(draw, inputs)
+    check_not_input(filter(None, [journal]), inputs)
+    target.prepare(inputs, overwrite, resuming)
 
-    if journal:
-        _run_with_journal(job, journal, target)
-    else:
-        target.write(job.records(None, quiet=sys.stdout.isatty()))
-    if job.failed:
+    search = Search(job, list(found), scheduler, draw)
+    with ExitStack() as locks:
+        if output:
+            locks.enter_context(locked(output))
+            # Another run may have finished since the first look.
+            target.prepare([], overwrite, resuming)
+        if draw:
+            make_folder(draw, empty=not (overwrite or resuming))
+            locks.enter_context(locked(draw, inside=True))
+            remove_drafts(draw)
+        if journal:
+            _run_with_journal(search, journal, target)
+        else:
+            target.write(search.records(quiet=sys.stdout.isatty()))
+    if search.failed:
         sys.exit(1)
 
 
-def _run_with_journal(job: _Run, path: Path, target: Output) -> None:
-    with ExitStack() as stack:
-        try:
-            journal = Journal(stack.enter_context(path.open("a+b")), path, job.identity())
-            if journal.done:
-                click.echo(f"Resuming after {len(journal.done)} files.", err=True)
-            for name in journal.cut_short:
-                job.report(f"only a part of {name} could be read")
-            for record in job.records(journal, quiet=False):
-                journal.add(record)
-        except OSError as error:
-            raise DotboostError(f"cannot write {path}: {error.strerror}") from error
-        except KeyboardInterrupt:
-            # A camera has no other end.
-            if not any(isinstance(source, int) for source in job.stems):
-                raise
-        target.write(journal.records())
+def _without_drawings(found: dict[NamedSource, str], draw: Path) -> dict[NamedSource, str]:
+    """The sources but for what the run that is being resumed drew among them."""
+    within = files_within(draw, found)
+    stems = set(flat_stems(source for source in found if source not in within).values())
+    own = {f for f in within if f.suffix in drawings.SUFFIXES and source_stem(f.stem) in stems}
+    return {source: text for source, text in found.items() if source not in own}
+
+
+def _check_draw_folder(draw: Path, inputs: list[Path]) -> None:
+    if files_within(draw, inputs):
+        raise DotboostError(f"will not draw into {draw}: it holds the inputs")
+    if os.path.isdir(draw):
+        check_not_input(draw.iterdir(), inputs)
+
+
+def _run_with_journal(search: Search, path: Path, target: Output) -> None:
+    try:
+        with path.open("a+b") as file:
+            journal = Journal(file, path, search.identity())
+            search.fill(journal)
+            target.write(journal.records(map(source_name, search.sources)))
+    except OSError as error:
+        raise DotboostError(f"cannot write {path}: {error.strerror}") from error
     path.unlink()
