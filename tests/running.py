@@ -1,10 +1,17 @@
-"""The command in a process of its own."""
+"""For the tests of commands: a process of their own, and models with odd class names."""
 
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager
 from functools import partial
+
+from dotboost import Detector, _core
+
+
+def renamed(detector, *class_names):
+    record = detector._native.record() | {"class_names": list(class_names)}
+    return Detector.from_core(_core.Detector(record))
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import cv2
 import dotboost
 import pytest
 from drawn import frames, roads, sprite, write_coco
+from running import renamed
 
 
 def test_train_then_evaluate(run):
@@ -74,7 +74,7 @@ def test_inspect_a_model(run, request, kind, setting):
 
 def test_the_report_keeps_names_as_text(run, detector):
     name, data = '<script>alert("x")</script>', frames(2, seed=1)
-    replace(detector, class_names=[name]).save("named.dotboost")
+    renamed(detector, name).save("named.dotboost")
     cv2.imwrite('<b onload="x">.png', data[0].image())
     wrong = [[[5, 5, 60, 60], data[0].xyxy[0]]]
     dotboost.Dataset.from_arrays(['<b onload="x">.png'], wrong, [[name] * 2]).save("wrong.json")

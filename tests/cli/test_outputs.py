@@ -3,7 +3,6 @@ import json
 import os
 import signal
 import time
-from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -16,7 +15,7 @@ from dotboost.io.video import read_video
 from drawn import frames
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from running import started
+from running import renamed, started
 
 TRUTH = np.vstack([sample.xyxy for sample in frames(3, seed=1)])
 
@@ -48,7 +47,7 @@ def test_coco_results_are_scored_by_pycocotools(run):
 
 
 def test_counts_include_zeros_and_names_stay_text(run, two_classes):
-    replace(two_classes, class_names=["=1+1", 'a,"b"']).save("two.dotboost")
+    renamed(two_classes, "=1+1", 'a,"b"').save("two.dotboost")
     cv2.imwrite("@blank.png", np.zeros((90, 90), np.uint8))
     cv2.imwrite("both.png", frames(1, seed=3, kinds=("left", "right"))[0].image())
     assert list(

@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -19,7 +18,7 @@ import pytest
 from dotboost import Detector
 from dotboost.cli.messages import with_flags
 from drawn import frames
-from running import started
+from running import renamed, started
 from videos import http_camera, http_file, serving, write_video
 
 IMAGES = [sample.image() for sample in frames(3, seed=1)]
@@ -155,7 +154,7 @@ def test_a_picture_too_large_for_memory_is_reported_and_the_run_goes_on(run, mon
     "command", ["detect named.dotboost images", "inspect named.dotboost", "demo 'NAME'"]
 )
 def test_names_cannot_control_the_terminal(run, detector, command):
-    replace(detector, class_names=[HOSTILE]).save("named.dotboost")
+    renamed(detector, HOSTILE).save("named.dotboost")
     Path(f"images/{HOSTILE}.png").write_text("not a picture")
     output = run(command.replace("NAME", HOSTILE)).output
     assert r"a\x1b]0;title\x07\x1bc\r\x9b\u202e" in output

@@ -12,8 +12,6 @@ from dotboost.batch.sources import Frame, Source, frames
 from dotboost.detector.model import Detector
 from dotboost.errors import DotboostError
 from dotboost.geometry import boxes
-from dotboost.io.images import as_pixels
-from dotboost.io.pixels import check_value_range
 from dotboost.io.urls import Url
 from dotboost.matcher.model import Matcher
 from dotboost.model.detections import Detections
@@ -84,8 +82,7 @@ class Job:
         if isinstance(frame, DotboostError):
             return Result(source, error=frame)
         try:
-            value_range = check_value_range(self.options.get("value_range"))
-            pixels = as_pixels(frame.image, value_range or self.model.value_range)
+            pixels = self.model.pixels(frame.image, self.options.get("value_range"))
             found = self.find(pixels)
         except (DotboostError, MemoryError) as error:
             return Result(source, frame.number, error=_naming(source, frame, error))
