@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +42,7 @@ def evaluate(
     loaded: Any = load(model)
     labelled = read(data).for_evaluation()
     if report:
-        images = (sample.path for sample in labelled if sample.path)
-        check_not_input([report], chain([model, data], images))
+        check_not_input([report], [model, *(labelled.origin.inputs if labelled.origin else ())])
     if labelled.split_name:
         click.echo(f"Using the {labelled.split_name} split.", err=True)
     with progress_bars() as progress:

@@ -120,14 +120,13 @@ def _run(
     progress: Progress | None,
 ) -> tuple[list[Result], list[Result], Selection]:
     """The job's results on the images to score, and on the training images that are left out."""
-    training_images: frozenset[str] = getattr(model, "training_images", frozenset())
 
     def run(sample: Sample) -> _Run[Result] | DotboostError:
         try:
             pixels, sample, repairs = sample.read(model.value_range, clip=False)
         except DotboostError as error:
             return error.with_traceback(None)
-        seen = bool(training_images) and fingerprint(pixels) in training_images
+        seen = bool(model.training_images) and fingerprint(pixels) in model.training_images
         return _Run(sample, repairs, seen, job(sample, pixels))
 
     outcomes = list(counted(parallel_map(run, data), len(data), "Evaluating", progress))

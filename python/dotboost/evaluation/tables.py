@@ -68,7 +68,7 @@ def remarks(result: Evaluation | Coverage, model: Model) -> list[str]:
     if result.unreadable:
         count, names = _images(len(result.unreadable)), listed(result.unreadable)
         lines.append(f"Skipped {count} that could not be read: {names}.")
-    if not isinstance(model, Matcher) and not getattr(model, "training_images", None):
+    if not isinstance(model, Matcher) and not model.training_images:
         lines.append(
             "The model's file does not record its training images. If they are among these, "
             "the figures are too high."
