@@ -4,11 +4,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from videos import write_video
 
 ROOT = Path(__file__).parents[1]
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("DOTBOOST_TEST_PACKAGING"), reason="set DOTBOOST_TEST_PACKAGING to build"
-)
+WHEEL = os.path.abspath(os.environ.get("DOTBOOST_WHEEL", ""))
+pytestmark = pytest.mark.skipif(not WHEEL.endswith(".whl"), reason="DOTBOOST_WHEEL names no wheel")
 
 
 def run(*command, cwd):
@@ -17,27 +17,22 @@ def run(*command, cwd):
     return done.stdout
 
 
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    """`uv build` makes the sdist, and the wheel from that."""
-    folder = tmp_path_factory.mktemp("dist")
-    run("uv", "build", "--out-dir", folder, cwd=ROOT)
-    (built,) = folder.glob("*abi3*.whl")
-    return built
-
-
-def test_the_wheel_works_outside_the_checkout(wheel, tmp_path):
+def test_the_wheel_works_outside_the_checkout(tmp_path):
     run("uv", "venv", cwd=tmp_path)
-    run("uv", "pip", "install", "--python", ".venv", wheel, cwd=tmp_path)
+    run("uv", "pip", "install", "--python", ".venv", WHEEL, cwd=tmp_path)
     assert "AP50" in run(".venv/bin/dotboost", "demo", cwd=tmp_path)
+    # No extra is needed for video.
+    write_video(tmp_path / "clip.mp4", ticks=range(3))
+    matcher = ROOT / "tests/saved/matcher-1.dotboost"
+    assert run(".venv/bin/dotboost", "match", matcher, "clip.mp4", cwd=tmp_path).count("time") == 3
 
 
-def test_the_documented_install_for_detection_only(wheel, tmp_path):
+def test_the_documented_install_for_detection_only(tmp_path):
     run("uv", "venv", cwd=tmp_path)
     for line in re.findall(
-        r"^pip install (.*)", (ROOT / "docs/deploying.md").read_text(), re.MULTILINE
+        r"^pip install (.*)", (ROOT / "docs/deploying.md").read_text("utf-8"), re.MULTILINE
     ):
-        arguments = [wheel if word.endswith(".whl") else word for word in line.split()]
+        arguments = [WHEEL if word.endswith(".whl") else word for word in line.split()]
         run("uv", "pip", "install", "--python", ".venv", *arguments, cwd=tmp_path)
     saved = ROOT / "tests/saved"
     for command, kind in [("detect", "detector"), ("match", "matcher"), ("propose", "prior")]:

@@ -11,6 +11,27 @@ permissions:
   contents: read
 
 jobs:
+  sdist:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: PyO3/maturin-action@v1
+        with:
+          command: sdist
+          args: --out dist
+      - name: Run the demo from the sdist
+        run: |
+          python -m pip install dist/*.tar.gz
+          cd "$RUNNER_TEMP"
+          dotboost demo
+      - uses: actions/upload-artifact@v4
+        with:
+          name: sdist
+          path: dist
+
   wheel:
     strategy:
       fail-fast: false

@@ -65,7 +65,7 @@ def test_trimmed_joined_and_bare_recordings_are_healthy(tmp_path):
     assert_frames(path, range(30), first=10)
 
 
-@pytest.mark.parametrize(("name", "codec", "options"), KINDS[:-1])
+@pytest.mark.parametrize(("name", "codec", "options"), KINDS)
 def test_a_file_that_lost_frames_ends_in_an_error(tmp_path, name, codec, options):
     path = write_video(tmp_path / name, codec, **options)
     whole = path.read_bytes()

@@ -138,6 +138,16 @@ def test_detection_imports_no_training_library(run):
         "images",
     ]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "safetensors" in imports
-    slow = ("sklearn", "liblinear", "scipy", "rich", "yaml", "numpy.random")
+    assert "dotboost.batch" in imports
+    slow = (
+        "sklearn",
+        "liblinear",
+        "scipy",
+        "rich",
+        "yaml",
+        "numpy.random",
+        " av\n",
+        "PIL",
+        "tifffile",
+    )
     assert not any(name in imports for name in slow)

@@ -30,7 +30,6 @@ PLANAR = {"photometric": "rgb", "planarconfig": "separate"}
         (~(GREY * np.uint16(257)), {"photometric": "miniswhite"}, GREY * np.uint16(257)),
         (1 - GREY / 256, {"photometric": "miniswhite"}, GREY / 256),
         (GREY > 120, {"photometric": "miniswhite"}, 255 * (GREY <= 120)),
-        (GREY >> 4, {"bitspersample": 4}, (GREY >> 4) * 17),
         (GREY, {"colormap": [RAMP, ~RAMP, 0 * RAMP]}, np.dstack([0 * GREY, ~GREY, GREY])),
         (np.dstack([~RGB, 0 * GREY]), {"photometric": "separated"}, BGR),
     ],
@@ -40,6 +39,15 @@ def test_a_page_is_read_as_a_viewer_shows_it(tmp_path, stored, options, shown):
     np.testing.assert_array_equal(decode(tmp_path / "a.tif"), shown)
     assert read_header(tmp_path / "a.tif") == (80, 48, 1)
     assert not list(decode_frames(tmp_path / "a.tif"))
+
+
+def test_four_bits_fill_the_range(tmp_path):
+    # Two pixels in each byte, under tags that are then made to say so.
+    tifffile.imwrite(tmp_path / "a.tif", np.array([[0x0F, 0x5A]], np.uint8), metadata=None)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        for tag in ("BitsPerSample", "ImageWidth"):
+            file.pages.first.tags[tag].overwrite(4)
+    assert decode(tmp_path / "a.tif").tolist() == [[0, 255, 85, 170]]
 
 
 @pytest.mark.parametrize("compression", [None, "jpeg"])

@@ -1,7 +1,7 @@
 """Whether a video file is as long as its container says. FFmpeg does not report that.
 
-Each of these containers is a series of parts that begin with a name and a size in bytes. Unlike a
-frame count or a duration, those sizes are exact.
+Each of these containers is a series of parts of known size. Unlike a frame count or a duration,
+those sizes are exact.
 """
 
 import os
@@ -10,6 +10,9 @@ from collections.abc import Callable
 from typing import BinaryIO
 
 CUT_SHORT, DAMAGED = "it is cut short", "it is damaged"
+_FLV_TAG_HEAD = 11
+# The bytes from one packet to the next: plain, with a time code, and with error correction.
+_TS_STRIDES = (188, 192, 204)
 _ASF_DATA = bytes.fromhex("3626b2758e66cf11a6d900aa0062ce6c")
 _SEGMENT, _CLUSTER = bytes.fromhex("18538067"), bytes.fromhex("1f43b675")
 
@@ -57,6 +60,27 @@ def _check_asf(file: BinaryIO, length: int) -> str | None:
     return CUT_SHORT if head[:16] == _ASF_DATA and end > length else None
 
 
+def _check_flv(file: BinaryIO, length: int) -> str | None:
+    """Each tag is followed by its size, so the last four bytes lead back to the last tag."""
+    file.seek(length - 4)
+    size = int.from_bytes(file.read(4), "big")
+    file.seek(max(0, length - 4 - size))
+    return None if int.from_bytes(file.read(4)[1:], "big") + _FLV_TAG_HEAD == size else CUT_SHORT
+
+
+def _check_transport_stream(file: BinaryIO, length: int) -> str | None:
+    """It states no length. But its packets begin with "G", and the last must be whole."""
+    file.seek(max(0, length - 4 * _TS_STRIDES[-1]))
+    backwards = file.read()[::-1]
+    last_packet_sizes = [
+        size
+        for stride in _TS_STRIDES
+        for size in range(1, stride + 1)
+        if backwards[size - 1 :: stride].startswith(b"GGGG")
+    ]
+    return CUT_SHORT if 0 < max(last_packet_sizes, default=0) < _TS_STRIDES[0] else None
+
+
 def _check_matroska(file: BinaryIO, length: int) -> str | None:
     """Visit every block too: FFmpeg skips from a damaged one to the next cluster in silence."""
     end = length
@@ -87,5 +111,7 @@ _CHECKS: dict[str, Callable[[BinaryIO, int], str | None]] = {
     "mov": _check_mp4,
     "avi": _check_avi,
     "asf": _check_asf,
+    "flv": _check_flv,
+    "mpegts": _check_transport_stream,
     "matroska": _check_matroska,
 }

@@ -5,11 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
+import cv2
+
 from dotboost.errors import DotboostError
 from dotboost.io.pixels import MOST_PIXELS, TOO_LARGE
 
 # How many of a file's first bytes `format_of` needs.
 SIGNATURE_BYTES = 12
+# Upright, grey or BGR, and at the file's own bit depth.
+OPENCV_AS_SHOWN = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 NOT_AN_IMAGE = "it is not an image, or is cut short"
 
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from dotboost.errors import DotboostError, DotboostWarning
 
@@ -18,11 +18,6 @@ def as_path(path: object, name: str) -> Path:
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise DotboostError(f"{name} must be a path, got {path!r:.80}")
     return Path(path)
-
-
-def for_opencv(path: Path) -> Any:
-    """A path that OpenCV can take: bytes, since a name that is not valid text crashes it."""
-    return os.fsencode(path.absolute())
 
 
 @contextmanager

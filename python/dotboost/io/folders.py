@@ -5,10 +5,9 @@ import warnings
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
-import cv2
-
-from dotboost.errors import DotboostWarning, listed
-from dotboost.io.files import for_opencv
+from dotboost.errors import DotboostError, DotboostWarning, listed
+from dotboost.io.decoding import SIGNATURE_BYTES, format_of
+from dotboost.io.files import reading
 
 VIDEO_SUFFIXES = frozenset(
     {".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc"}
@@ -46,4 +45,9 @@ def select(files: Iterable[Path], suffixes: Container[str], place: object) -> It
 def _may_hold_pictures(file: Path) -> bool:
     if file.suffix.lower() in VIDEO_SUFFIXES or file.suffix.lower() in _UNREAD_SUFFIXES:
         return True
-    return cv2.haveImageReader(for_opencv(file)) if os.path.isfile(file) else os.path.isdir(file)
+    try:
+        with reading(file) as opened:
+            return format_of(opened.read(SIGNATURE_BYTES)) != "other"
+    except DotboostError:
+        # A pattern may match a folder.
+        return os.path.isdir(file)

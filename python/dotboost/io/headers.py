@@ -51,13 +51,13 @@ def read_header(path: Path) -> Header:
             info = imagesize.get_info(file, dpi=False, colors=False, exif_rotation=False)
             width, height = info.width, info.height
             # imagesize reads the orientation of a JPEG alone.
-            orientation = info.rotation if format == "jpeg" else _chunk_orientation(file, format)
+            orientation = info.rotation if format == "jpeg" else chunk_orientation(file, format)
     if min(width, height) < 1:
         raise DotboostError(f"cannot read {path}: {NOT_AN_IMAGE}")
     return Header(width, height, orientation if orientation in range(1, 9) else UPRIGHT)
 
 
-def _chunk_orientation(file: BinaryIO, format: str) -> int:
+def chunk_orientation(file: BinaryIO, format: str) -> int:
     """The orientation in the EXIF chunk of a PNG or WebP file, which may follow the pixels."""
     if format not in ("png", "webp"):
         return UPRIGHT

@@ -13,10 +13,17 @@ import numpy as np
 from dotboost.arrays import Array, Bytes, Flags
 from dotboost.errors import DotboostError
 from dotboost.io import pillow, tiff
-from dotboost.io.decoding import NOT_AN_IMAGE, SIGNATURE_BYTES, check_size, decoding, format_of
-from dotboost.io.files import PathLike, as_path, for_opencv, read_file, reading, walk, write_file
+from dotboost.io.decoding import (
+    NOT_AN_IMAGE,
+    OPENCV_AS_SHOWN,
+    SIGNATURE_BYTES,
+    check_size,
+    decoding,
+    format_of,
+)
+from dotboost.io.files import PathLike, as_path, read_file, reading, walk, write_file
 from dotboost.io.folders import select
-from dotboost.io.headers import read_header
+from dotboost.io.headers import chunk_orientation
 from dotboost.io.orientation import upright
 from dotboost.io.pixels import TOO_LARGE, ValueRange, to_8_bit
 
@@ -24,7 +31,6 @@ SUFFIXES = frozenset(
     {".avif", ".bmp", ".dib", ".gif", ".heic", ".heif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg"}
     | {".jpg", ".mpo", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
-_AS_SHOWN = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 _JPEG_END = b"\xff\xd9"
 
 
@@ -85,7 +91,11 @@ def decode(path: Path) -> Array:
     if format_of(content) == "heif":
         with decoding(path):
             return pillow.pixels(_open_heif(path, content))
-    return _with_opencv(path, content, _AS_SHOWN)
+    if format_of(content) == "webp":
+        # OpenCV 5 applies a WebP's orientation, and 4.12 does not.
+        stored = _with_opencv(path, content, OPENCV_AS_SHOWN | cv2.IMREAD_IGNORE_ORIENTATION)
+        return upright(stored, chunk_orientation(io.BytesIO(content), "webp"))
+    return _with_opencv(path, content, OPENCV_AS_SHOWN)
 
 
 def decode_frames(path: Path) -> Iterator[tuple[float | None, Array]]:
@@ -98,7 +108,7 @@ def decode_frames(path: Path) -> Iterator[tuple[float | None, Array]]:
         with tiff.open_frames(path) as frames:
             if len(first_two := list(islice(frames, 2))) > 1:
                 yield from ((None, frame.pixels()) for frame in chain(first_two, frames))
-    elif suffix in (".gif", ".webp") and os.path.isfile(path) and cv2.imcount(for_opencv(path)) > 1:
+    elif suffix in (".gif", ".webp"):
         yield from pillow.animation(path)
 
 
@@ -131,7 +141,7 @@ def _decode_alpha(path: Path) -> Array | None:
     stored = _with_opencv(path, content, cv2.IMREAD_UNCHANGED)
     if stored.shape[2:] != (4,):
         return None
-    return upright(stored[..., 3], read_header(path).orientation)
+    return upright(stored[..., 3], chunk_orientation(io.BytesIO(content), format_of(content)))
 
 
 def _open_heif(path: Path, content: bytes) -> Any:

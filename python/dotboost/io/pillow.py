@@ -41,12 +41,16 @@ def open_heif(file: BinaryIO) -> Any:
 
 
 def animation(path: Path) -> Iterator[tuple[float, Array]]:
-    """Each frame of an animated GIF or WebP file, with its time in seconds."""
+    """Each frame of a GIF or WebP file with its time in seconds, if it has several."""
     with reading(path) as file, decoding(path):
+        head = file.read(21)
+        # Only an extended WebP can be animated, and it has a flag for that.
+        if not (head.startswith(b"GIF") or (head[12:16] == b"VP8X" and head[20] & 2)):
+            return
         from PIL import Image, ImageSequence
 
-        milliseconds = 0
-        for frame in ImageSequence.Iterator(Image.open(file)):
+        image, milliseconds = Image.open(file), 0
+        for frame in ImageSequence.Iterator(image) if getattr(image, "is_animated", False) else ():
             yield milliseconds / 1000, pixels(frame)
             milliseconds += frame.info.get("duration", 0)
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from dotboost.arrays import Array
 from dotboost.errors import DotboostError
-from dotboost.io.decoding import check_size, decoding
-from dotboost.io.files import for_opencv, reading
+from dotboost.io.decoding import OPENCV_AS_SHOWN, check_size, decoding
+from dotboost.io.files import reading
 from dotboost.io.orientation import ORIENTATION_TAG, UPRIGHT, upright
 
 # tifffile logs the damage that it meets. Here that is an error, and the library prints nothing.
@@ -49,8 +49,8 @@ class Frame(NamedTuple):
                 return upright(_as_shown(self._samples(), page), self.orientation)
             # tifffile converts no colours. For the rare spaces, such as Lab, OpenCV's libtiff does.
             check_size(self.path, page.imagewidth * page.imagelength)
-            name = for_opencv(self.path)
-            _, (converted,) = cv2.imreadmulti(name, page.index, 1, flags=cv2.IMREAD_COLOR)
+            content, pages = np.memmap(self.path, mode="r"), (page.index, page.index + 1)
+            _, (converted,) = cv2.imdecodemulti(content, OPENCV_AS_SHOWN, None, pages)
             return converted
 
     def alpha(self) -> Array | None:

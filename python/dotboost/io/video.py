@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +22,8 @@ _TIMEOUT_SECONDS = 10.0
 _DEFAULT_RATE = 25
 # Demuxers of recordings that may begin anywhere, so that their first frames cannot be decoded.
 _JOINED_MIDWAY = ("mpegts", "mpeg", "h264", "hevc", "rtsp", "hls", "flv", "dhav")
+# A step of over this many frames' time is a skip; FFmpeg flags a loss this near to where it is.
+_SKIP_FRAMES, _FLAG_REACH_PACKETS = 1.5, 4
 
 
 class VideoFrame(NamedTuple):
@@ -95,6 +98,7 @@ class _Decoder:
             raise DotboostError(f"cannot read {source}: it holds no video that can be decoded")
         self._demuxer: str = container.format.name
         self._count = 0
+        self._recent = deque[tuple[int, bool]](maxlen=_FLAG_REACH_PACKETS)
         self._fault: str | None = None
 
     def frames(self) -> Iterator[VideoFrame]:
@@ -122,16 +126,29 @@ class _Decoder:
                 if not packet.size:
                     continue
                 packets += 1
-                # In a transport stream, the flag also marks the join of two healthy recordings.
-                if packet.is_corrupt and self._demuxer != "mpegts":
+                if self._demuxer == "mpegts":
+                    self._check_continuity(packet)
+                elif packet.is_corrupt:
                     self._note(CUT_SHORT)
-                else:
-                    yield from self._decode(packet)
+                    continue
+                yield from self._decode(packet)
         except (av.InvalidDataError, av.ExitError, OSError) as error:
             silent = isinstance(error, av.ExitError)
             self._note(f"it sent nothing for {_TIMEOUT_SECONDS:g} s" if silent else CUT_SHORT)
         yield from self._decode(None)
         if packets < sum(entry.size > 0 for entry in self._stream.index_entries):
+            self._note(DAMAGED)
+
+    def _check_continuity(self, packet: Any) -> None:
+        """In a transport stream, a lost packet and a join of two recordings raise the same flag.
+
+        Frames were lost if time also skips ahead there.
+        """
+        if packet.dts is None or not packet.duration:
+            return
+        self._recent.append((packet.dts, packet.is_corrupt))
+        times, flags = zip(*self._recent, strict=True)
+        if any(flags) and (np.diff(times) > _SKIP_FRAMES * packet.duration).any():
             self._note(DAMAGED)
 
     def _decode(self, packet: Any) -> list[Any]:
