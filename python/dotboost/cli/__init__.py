@@ -7,7 +7,7 @@ import click
 
 from dotboost.cli.messages import as_messages
 
-_COMMANDS = ["demo", "train", "detect", "match", "propose", "evaluate", "inspect"]
+_COMMANDS = ["demo", "label", "train", "detect", "match", "propose", "evaluate", "inspect"]
 
 
 class _Commands(click.Group):
