@@ -2,7 +2,9 @@ use criterion::Criterion;
 use dotboost::internals::geometry::Rect;
 use dotboost::internals::nn::descriptor::Descriptor;
 use dotboost::internals::nn::network::{Activations, BATCH, Network, Shape};
+use dotboost::internals::nn::patch::Patch;
 use dotboost::internals::nn::quantised::{Buffers, QuantisedNetwork};
+use dotboost::internals::train::loss::Target;
 use dotboost::internals::train::trainer::{BATCH_SIZE, Example, Trainer};
 
 use crate::{inputs, time};
@@ -29,9 +31,10 @@ pub fn bench(criterion: &mut Criterion) {
     });
 
     let (scene, rect) = (&inputs::pyramid(), Rect([50.0, 50.0, 110.0, 110.0]));
-    let examples = [Example { scene, rect, objectness: 0.5, offsets: ([0.1; 4], 1.0), class: None };
-        BATCH_SIZE];
-    time(criterion, "network, one step of trainer", BATCH_SIZE, |level| {
+    let target = Target { objectness: 0.5, box_weight: 1.0, ..Target::default() };
+    let examples =
+        [Example { patch: Patch { pyramid: scene, region: rect.into() }, target }; BATCH_SIZE];
+    time(criterion, "network, one step of training", BATCH_SIZE, |level| {
         trainer.step(level, &examples, 1e-3)
     });
 }

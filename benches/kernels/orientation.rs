@@ -14,8 +14,8 @@ pub fn bench(criterion: &mut Criterion) {
     let (mut keys, mut codes, mut cells) =
         (Raster::default(), Raster::default(), Raster::default());
     let coder = |cell| Coder::new(cell, 12, 0.6).unwrap();
-    orientation::keys(&Workspace::new(Level::new()), &pyramid, same, SIZE, &mut keys);
-    coder(2).code(Level::new(), &keys, 1, &mut codes);
+    orientation::keys(&Workspace::new(Level::new()), &pyramid, same, SIZE, &mut keys).unwrap();
+    coder(2).code(Level::new(), &keys, 1, &mut codes).unwrap();
 
     let reader = CellReader::new(&codes, 1.6);
     cells.reshape(reader.size[0], reader.size[1], 1);

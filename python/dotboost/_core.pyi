@@ -36,7 +36,7 @@ _Floats: TypeAlias = NDArray[np.float32]
 _Indices: TypeAlias = NDArray[np.int64]
 _Regions: TypeAlias = tuple[Sequence[Pyramid], _Indices, _Floats]
 _Record: TypeAlias = dict[str, Any]
-_Found: TypeAlias = tuple[_Floats, _Floats, _Indices]
+_Found: TypeAlias = tuple[_Floats, _Floats, _Indices, list[_Floats] | None]
 _Tree: TypeAlias = tuple[_Bytes, _Floats, NDArray[np.int32], _Floats]
 _Pair: TypeAlias = tuple[float, float]
 
@@ -89,7 +89,7 @@ class Trainer:
         cls,
         descriptor: Descriptor,
         layers: Sequence[Sequence[int]],
-        classes: int,
+        head: tuple[int, bool],
         weight_decay: float,
         seed: int,
     ) -> Self: ...

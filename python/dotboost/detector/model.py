@@ -146,9 +146,10 @@ class Detector(Model):
         proposals = None
         if prior is not None:
             proposals = check_instance("prior", prior, ContextPrior).propose(pixels, _PRIOR_WINDOWS)
-        return Detections(
-            *self._native.detect(pixels, least, sizes, box, proposals), self.class_names
+        xyxy, confidence, class_id, turned = self._native.detect(
+            pixels, least, sizes, box, proposals
         )
+        return Detections(xyxy, confidence, class_id, self.class_names, *turned or ())
 
     def transfer(
         self,

@@ -14,12 +14,19 @@ from dotboost.viz.drawing import draw_outlines
 
 @dataclass(slots=True, eq=False, repr=False)
 class Detections:
-    """Parallel arrays, best first. Index them together with a mask, a slice or positions."""
+    """Parallel arrays, best first. Index them together with a mask, a slice or positions.
+
+    Attributes:
+        corners: From an oriented detector: each turned box, clockwise, as (n, 4, 2). Else None.
+        angle: The direction of its long side, in degrees counter-clockwise. Else None.
+    """
 
     xyxy: Floats
     confidence: Floats
     class_id: Indices
     class_names: Sequence[str] = ()
+    corners: Floats | None = None
+    angle: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.xyxy)
@@ -54,7 +61,7 @@ class Detections:
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
     def _outlines(self) -> Floats:
-        return boxes.corners(self.xyxy)
+        return boxes.corners(self.xyxy) if self.corners is None else self.corners
 
     def _place(self, index: int) -> str:
         return f"({', '.join(f'{side:.0f}' for side in self.xyxy[index])})"

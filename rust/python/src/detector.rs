@@ -12,15 +12,30 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Detector>()
 }
 
-/// Boxes, confidences or scores, and classes.
-type Found<'py> = (Array<'py, f32>, Array<'py, f32>, Array<'py, i64>);
+/// Boxes, confidences or scores, and classes; and the corners and angles of turned boxes.
+type Found<'py> = (Array<'py, f32>, Array<'py, f32>, Array<'py, i64>, Option<[Array<'py, f32>; 2]>);
 
-fn found<'py>(py: Python<'py>, found: &[Detection], rank: fn(&Detection) -> f32) -> Found<'py> {
-    (
-        array(py, found.iter().flat_map(|found| found.rect.0), &[found.len(), 4]),
-        array(py, found.iter().map(rank), &[found.len()]),
-        array(py, found.iter().map(|found| found.class_id as i64), &[found.len()]),
-    )
+impl Detector {
+    fn arrays<'py>(
+        &self,
+        py: Python<'py>,
+        found: &[Detection],
+        rank: fn(&Detection) -> f32,
+    ) -> Found<'py> {
+        let (each, n) = (|| found.iter(), found.len());
+        let turned = || {
+            [
+                array(py, each().flat_map(|one| one.corners).flatten(), &[n, 4, 2]),
+                array(py, each().map(|one| one.angle), &[n]),
+            ]
+        };
+        (
+            array(py, each().flat_map(|one| one.rect.0), &[n, 4]),
+            array(py, each().map(rank), &[n]),
+            array(py, each().map(|one| one.class_id as i64), &[n]),
+            self.0.is_oriented().then(turned),
+        )
+    }
 }
 
 model_class!(Detector {
@@ -37,13 +52,13 @@ model_class!(Detector {
         let proposals = proposals.as_ref().map(rects).transpose()?;
         let (region, proposals) = (region.map(Rect), proposals.as_deref());
         let options = DetectOptions { threshold, min_size, max_size, region, proposals };
-        Ok(found(py, &py.detach(|| self.0.detect(&image, &options))?, |found| found.confidence))
+        Ok(self.arrays(py, &py.detach(|| self.0.detect(&image, &options))?, |found| found.confidence))
     }
 
     /// Every detection in a training image, with its uncalibrated score.
     fn detect_in<'py>(&self, py: Python<'py>, pyramid: &Pyramid) -> Result<Found<'py>> {
         let sizes = [self.0.min_size(), f32::INFINITY];
         let all = py.detach(|| self.0.detect_in(&pyramid.0, sizes.into()))?;
-        Ok(found(py, &all, |found| found.score))
+        Ok(self.arrays(py, &all, |found| found.score))
     }
 });

@@ -36,7 +36,7 @@ def choose_held_out(scenes: Sequence[Scene]) -> set[int]:
 def calibrate(parts: DetectorParts, scenes: Sequence[Scene]) -> tuple[Calibration, float, Estimate]:
     """The calibration, the default threshold and the accuracy that these scenes give."""
     detector = parts.build()
-    found = list(parallel_map(lambda s: detector.detect_in(s.pixels), scenes))
+    found = list(parallel_map(lambda s: detector.detect_in(s.pixels)[:3], scenes))
     outcomes = []
     for scene, (xyxy, scores, _) in zip(scenes, found, strict=True):
         order = np.argsort(-scores, kind="stable")

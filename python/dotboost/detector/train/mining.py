@@ -92,5 +92,5 @@ def scan(
         return search.run(scene.pixels, min_size, most + 6 * len(scene.xyxy))
 
     xyxy, scores, samples = zip(*parallel_map(best, scenes), strict=True)
-    regions = Regions.grouped([scene.pixels for scene in scenes], xyxy)
+    regions = Regions.grouped([scene.pixels for scene in scenes], [own[:, :4] for own in xyxy])
     return regions, np.concatenate(scores), np.concatenate(samples)

@@ -18,6 +18,13 @@ class Overlap:
 
 
 @dataclass(frozen=True)
+class ClassOverlap:
+    # The lesser first.
+    classes: tuple[int, int]
+    overlap: Overlap
+
+
+@dataclass(frozen=True)
 class Stage:
     """One pass of a network over the candidates, followed by suppression."""
 
@@ -28,6 +35,11 @@ class Stage:
     min_score: float
     min_kept: int
     overlap: Overlap
+    # Pairs of different classes whose objects may overlap more.
+    class_overlaps: tuple[ClassOverlap, ...] = ()
+    # The shares of the network's box offsets, and of its score, that are used.
+    offset_weight: float = 1.0
+    score_weight: float = 1.0
 
 
 @dataclass(frozen=True)

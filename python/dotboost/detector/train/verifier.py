@@ -73,7 +73,7 @@ class NetworkTrainer:
         self._classes = classes
         descriptor, layers = config.architecture.fitted(aspect, classes)
         self._trainer = _core.Trainer(
-            descriptor, layers, classes, config.decay, int(rng.integers(1 << 62))
+            descriptor, layers, (classes, False), config.decay, int(rng.integers(1 << 62))
         )
 
     @property
@@ -83,7 +83,7 @@ class NetworkTrainer:
     def verify(self, regions: Regions) -> tuple[Regions, Floats]:
         """The boxes moved, and their scores."""
         xyxy, scores = self._trainer.verify(regions.raw)
-        xyxy = np.clip(xyxy, 0, np.tile(regions.picture_sizes(), 2)).astype(np.float32)
+        xyxy = np.clip(xyxy[:, :4], 0, np.tile(regions.picture_sizes(), 2)).astype(np.float32)
         kept = (boxes.sides(xyxy) >= 1).all(axis=1, keepdims=True)
         return regions.at(np.where(kept, xyxy, regions.xyxy)), scores
 
@@ -151,7 +151,7 @@ class NetworkTrainer:
         chance = np.interp(overlap, self._config.ramp, (0, 1))
         weight = self._config.move_weight * (overlap >= BACKGROUND_IOU)
         named = np.where((overlap >= 0.5) & (self._classes > 1), class_id, -1)
-        return np.column_stack([chance, moves, weight, named]).astype(np.float32)
+        return np.column_stack([chance, moves, weight, np.nan * weight, named]).astype(np.float32)
 
 
 def _hardness(scores: Floats) -> Floats:

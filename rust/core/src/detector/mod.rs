@@ -1,13 +1,16 @@
-//! The detector: boosted templates find [`candidates`], and a [`verifier`] refines them.
+//! The detector: boosted templates [`scan`] for candidates, and a [`verifier`] refines them.
 
-pub mod candidates;
+pub mod candidate;
+mod merging;
+pub mod scan;
 pub mod verifier;
 
-use crate::detector::candidates::CandidateSearch;
-use crate::detector::verifier::{Candidate, Verifier, softmax};
+use crate::detector::candidate::Candidate;
+use crate::detector::scan::CandidateSearch;
+use crate::detector::verifier::{Head, Verifier};
 use crate::dot::search::SearchSpace;
 use crate::error::{Result, ensure};
-use crate::geometry::Rect;
+use crate::geometry::{Rect, TurnedRect};
 use crate::image::depth::checked_range;
 use crate::image::pixels::Pixels;
 use crate::image::pyramid::Pyramid;
@@ -70,8 +73,14 @@ pub struct DetectOptions<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Detection {
-    /// Its box, within the image.
+    /// Its upright box, within the image.
     pub rect: Rect,
+    /// The corners of its turned box, clockwise, if the detector [is oriented](Detector::is_oriented).
+    /// Otherwise those of `rect`. A turned box may reach past the image's edge.
+    pub corners: [[f32; 2]; 4],
+    /// The direction of its turned box's long side, in degrees from -90 to 90, counter-clockwise on
+    /// screen. It is 0 if the detector is not oriented.
+    pub angle: f32,
     /// The chance that the box holds an object, and one of this class.
     pub confidence: f32,
     /// Its index in [`Detector::class_names`].
@@ -102,8 +111,11 @@ impl Detector {
             min_size,
             colour: record.get("colour")?,
             value_range: checked_range(record.get("value_range")?)?,
+            verifier: Verifier::from_record(
+                &record,
+                Head { classes, oriented: candidates.is_oriented() },
+            )?,
             candidates,
-            verifier: Verifier::from_record(&record, classes)?,
             calibration: record.get("calibration")?,
             workspace: Workspace::default(),
             record,
@@ -128,6 +140,11 @@ impl Detector {
     /// The smallest object that is looked for by default, in pixels.
     pub fn min_size(&self) -> f32 {
         self.min_size
+    }
+
+    /// Whether it finds turned boxes.
+    pub fn is_oriented(&self) -> bool {
+        self.candidates.is_oriented()
     }
 
     /// The objects in an image, best first.
@@ -155,8 +172,11 @@ impl Detector {
             self.detect_pixels(pixels, space)
         })?;
         let sizes = options.min_size.unwrap_or(0.0) / SIZE_TOLERANCE..=max_size * SIZE_TOLERANCE;
-        found.retain(|one| one.confidence >= threshold && sizes.contains(&one.rect.size()));
-        found.iter_mut().for_each(|one| one.rect = one.rect.shifted(corner));
+        found.retain(|one| one.confidence >= threshold && sizes.contains(&one.size()));
+        for one in &mut found {
+            one.rect = one.rect.shifted(corner);
+            one.corners = one.corners.map(|[x, y]| [x + corner[0], y + corner[1]]);
+        }
         Ok(found)
     }
 
@@ -185,28 +205,52 @@ impl Detector {
         let (workspace, search) = (&self.workspace, &self.candidates);
         let mut found = if self.verifier.is_empty() {
             search.run(workspace, pyramid, space, usize::MAX, |hit, layers| {
-                let rect = search.voted_box(hit, layers).clipped(pyramid.size);
-                self.detection(rect, hit.log_odds(), (search.class_ids[hit.cascade], 1.0))
+                let class = (search.class_ids[hit.cascade], 1.0);
+                self.detection(
+                    search.voted_region(hit, layers),
+                    hit.log_odds(),
+                    class,
+                    pyramid.size,
+                )
             })?
         } else {
-            let candidates = search.run(workspace, pyramid, space, usize::MAX, |hit, _| {
-                Candidate { rect: hit.rect, score: hit.log_odds(), class_logits: vec![] }
-            })?;
+            let candidates =
+                search.run(workspace, pyramid, space, usize::MAX, |hit, _| Candidate {
+                    region: search.region(hit),
+                    score: hit.log_odds(),
+                    class_logits: vec![],
+                })?;
             let verified = self.verifier.run(workspace, pyramid, candidates);
-            let named = verified.iter().map(|Candidate { rect, score, class_logits }| {
-                let best = softmax(class_logits).enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
-                self.detection(*rect, *score, best.unwrap_or((0, 1.0)))
-            });
-            named.collect()
+            let describe = |one: &Candidate| {
+                self.detection(one.region, one.score, one.best_class(), pyramid.size)
+            };
+            verified.iter().map(describe).collect()
         };
         found.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
         Ok(found)
     }
 
-    fn detection(&self, rect: Rect, score: f32, (class_id, chance): (usize, f32)) -> Detection {
+    fn detection(
+        &self,
+        region: TurnedRect,
+        score: f32,
+        (class_id, chance): (usize, f32),
+        size: [usize; 2],
+    ) -> Detection {
         let Calibration { slope, intercept } = self.calibration;
         let confidence = chance / (1.0 + (-slope * score - intercept).exp());
-        Detection { rect, confidence, class_id, score }
+        let rect = region.bounds().clipped(size);
+        let region = if self.is_oriented() { region.long_side_first() } else { rect.into() };
+        let (corners, angle) = (region.corners(), region.angle.to_degrees());
+        Detection { rect, corners, angle, confidence, class_id, score }
+    }
+}
+
+impl Detection {
+    /// The square root of the area within its corners.
+    fn size(&self) -> f32 {
+        let [a, b, c, _] = self.corners;
+        ((b[0] - a[0]).hypot(b[1] - a[1]) * (c[0] - b[0]).hypot(c[1] - b[1])).sqrt()
     }
 }
 

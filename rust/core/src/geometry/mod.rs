@@ -2,6 +2,10 @@
 
 mod rect;
 mod suppression;
+mod turned;
 
 pub use rect::Rect;
-pub use suppression::{Overlap, suppress};
+#[cfg(feature = "train")]
+pub use suppression::suppress;
+pub use suppression::{Overlap, suppress_turned};
+pub use turned::TurnedRect;

@@ -62,10 +62,15 @@ impl Rect {
 
     /// The area of the intersection with another box, over that of their union.
     pub fn iou(&self, other: &Self) -> f32 {
+        let shared = self.intersection(other);
+        shared / (self.area() + other.area() - shared)
+    }
+
+    /// The area that it shares with another box.
+    pub fn intersection(&self, other: &Self) -> f32 {
         let shared = |axis: usize| {
             (self.0[axis + 2].min(other.0[axis + 2]) - self.0[axis].max(other.0[axis])).max(0.0)
         };
-        let intersection = shared(0) * shared(1);
-        intersection / (self.area() + other.area() - intersection)
+        shared(0) * shared(1)
     }
 }

@@ -3,7 +3,7 @@
 use fearless_simd::{dispatch, f32x8, prelude::*};
 use fearless_simd_macros::simd;
 
-use crate::geometry::Rect;
+use crate::geometry::{Rect, TurnedRect};
 use crate::runtime::simd::Level;
 
 /// Two boxes are one object if either share is exceeded.
@@ -13,6 +13,12 @@ pub struct Overlap {
     pub iou: f32,
     /// Intersection over the smaller box.
     pub containment: f32,
+}
+
+impl Overlap {
+    fn is_exceeded(self, shared: f32, [a, b]: [f32; 2]) -> bool {
+        shared > (a + b - shared) * self.iou || shared > a.min(b) * self.containment
+    }
 }
 
 /// Up to eight kept boxes that touch one square of the grid, a lane each.
@@ -27,12 +33,50 @@ struct Bucket {
 
 /// For boxes given best first, the index of the best kept box that each is merged into.
 /// A box that is kept names itself.
+#[cfg(feature = "train")]
 pub fn suppress(level: Level, rects: &[Rect], overlap: Overlap) -> Vec<usize> {
-    dispatch!(level, simd => suppress_on_grid(simd, rects, overlap))
+    suppress_where(level, rects, overlap, |_, _| true)
+}
+
+/// The same, but two boxes that overlap so are merged only if `confirm(better, worse)` agrees.
+fn suppress_where(
+    level: Level,
+    rects: &[Rect],
+    overlap: Overlap,
+    confirm: impl Fn(usize, usize) -> bool,
+) -> Vec<usize> {
+    dispatch!(level, simd => suppress_on_grid(simd, rects, overlap, &confirm))
+}
+
+/// The same for boxes that may be turned. `overlap(better, worse)` is at least `least`.
+pub fn suppress_turned(
+    level: Level,
+    boxes: &[TurnedRect],
+    least: Overlap,
+    overlap: impl Fn(usize, usize) -> Overlap,
+) -> Vec<usize> {
+    let bounds: Vec<Rect> = boxes.iter().map(TurnedRect::bounds).collect();
+    // Turned boxes may overlap more than their bounds do.
+    let upright = boxes.iter().all(|one| one.angle == 0.0);
+    let screen = if upright {
+        least
+    } else {
+        Overlap { iou: least.iou / 4.0, containment: least.containment.min(1.0) / 2.0 }
+    };
+    suppress_where(level, &bounds, screen, |better, worse| {
+        let (a, b) = (&boxes[better], &boxes[worse]);
+        let shared = if upright { a.rect.intersection(&b.rect) } else { a.intersection(b) };
+        overlap(better, worse).is_exceeded(shared, [a.rect.area(), b.rect.area()])
+    })
 }
 
 #[simd]
-fn suppress_on_grid<S: Simd>(simd: S, rects: &[Rect], overlap: Overlap) -> Vec<usize> {
+fn suppress_on_grid<S: Simd>(
+    simd: S,
+    rects: &[Rect],
+    overlap: Overlap,
+    confirm: &dyn Fn(usize, usize) -> bool,
+) -> Vec<usize> {
     let low = [0, 1].map(|axis| rects.iter().fold(f32::MAX, |low, rect| low.min(rect.0[axis])));
     let high = [2, 3].map(|side| rects.iter().fold(f32::MIN, |high, rect| high.max(rect.0[side])));
     let count = rects.len() as f32;
@@ -52,7 +96,14 @@ fn suppress_on_grid<S: Simd>(simd: S, rects: &[Rect], overlap: Overlap) -> Vec<u
         for square in squares.clone() {
             let mut bucket = &buckets[heads[square]];
             while bucket.count > 0 {
-                owner = owner.min(best_overlapping(simd, bucket, rect, overlap));
+                let mut lanes = overlapping_lanes(simd, bucket, rect, overlap);
+                while lanes != 0 {
+                    let better = bucket.ranks[lanes.trailing_zeros() as usize] as usize;
+                    if better < owner && confirm(better, rank) {
+                        owner = better;
+                    }
+                    lanes &= lanes - 1;
+                }
                 bucket = &buckets[bucket.previous];
             }
         }
@@ -76,9 +127,9 @@ fn suppress_on_grid<S: Simd>(simd: S, rects: &[Rect], overlap: Overlap) -> Vec<u
     owners
 }
 
-/// The best rank in a bucket that overlaps a box too much, or `usize::MAX`.
+/// A bit for each lane of a bucket that overlaps a box too much.
 #[inline(always)]
-fn best_overlapping<S: Simd>(simd: S, bucket: &Bucket, rect: &Rect, overlap: Overlap) -> usize {
+fn overlapping_lanes<S: Simd>(simd: S, bucket: &Bucket, rect: &Rect, overlap: Overlap) -> u64 {
     let [x0, y0] =
         [f32x8::load_array(simd, bucket.sides[0]), f32x8::load_array(simd, bucket.sides[1])];
     let [x1, y1] =
@@ -88,9 +139,5 @@ fn best_overlapping<S: Simd>(simd: S, bucket: &Bucket, rect: &Rect, overlap: Ove
     let areas = (x1 - x0) * (y1 - y0);
     let overlapping = shared.simd_gt((areas + rect.area() - shared) * overlap.iou)
         | shared.simd_gt(areas.min(rect.area()) * overlap.containment);
-    if overlapping.any_true() {
-        bucket.ranks[overlapping.to_bitmask().trailing_zeros() as usize] as usize
-    } else {
-        usize::MAX
-    }
+    overlapping.to_bitmask() & ((1 << bucket.count) - 1)
 }

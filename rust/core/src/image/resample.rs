@@ -1,4 +1,4 @@
-//! Bilinear resampling of any upright region of a pyramid.
+//! Bilinear resampling of any region of a pyramid.
 //!
 //! The octave is chosen so that output pixels are at most two source pixels apart. Eight of them
 //! then lie within 16 source bytes, and one shuffle fetches each one's pair of neighbours. The
@@ -6,7 +6,7 @@
 
 use std::hint::black_box;
 
-use fearless_simd::{dispatch, prelude::*, u8x16, u8x32, u16x16};
+use fearless_simd::{dispatch, f32x16, i32x16, prelude::*, u8x16, u8x32, u16x16, u32x16};
 use fearless_simd_macros::simd;
 
 use crate::image::pyramid::Pyramid;
@@ -108,6 +108,71 @@ impl Resampler {
         self.image.reshape(width, height, source.channels);
         dispatch!(level, simd => interpolate(simd, source, &self.fetches, rows, &mut self.image));
         &mut self.image
+    }
+
+    /// The same for a grid that is turned about its origin, by radians counter-clockwise on screen.
+    pub fn resample_turned(
+        &mut self,
+        level: Level,
+        pyramid: &Pyramid,
+        (SamplingGrid { origin, step }, angle): (SamplingGrid, f32),
+        [width, height]: [usize; 2],
+        blur: f32,
+    ) {
+        let (source, pixel) = pyramid.octave(step[0].abs().max(step[1].abs()) * blur);
+        let (sin, cos) = angle.sin_cos();
+        let across = [cos, -sin].map(|part| part * step[0] / pixel);
+        let down = [sin, cos].map(|part| part * step[1] / pixel);
+        let first = [0, 1].map(|at| origin[at] / pixel + (across[at] + down[at] - 1.0) / 2.0);
+        self.image.reshape(width, height, source.channels);
+        dispatch!(level, simd => gather(simd, source, [first, across, down], &mut self.image));
+    }
+}
+
+/// Bilinear samples at `first + x * across + y * down`. A turned row has no runs to shuffle, so each
+/// pixel fetches its own neighbours.
+#[simd]
+fn gather<S: Simd>(
+    simd: S,
+    source: &Raster<u8>,
+    [first, across, down]: [[f32; 2]; 3],
+    out: &mut Raster<u8>,
+) {
+    let lanes = f32x16::from_fn(simd, |lane| lane as f32);
+    let (width, stride, line) = (out.width, out.stride, source.stride * source.channels);
+    let below = if source.height > 1 { line } else { 0 };
+    for (y, out) in out.strips(1) {
+        for x in (0..width).step_by(16) {
+            // The pixel at or before each point, and the next one's weight in sixteenths.
+            let locate = inlined!(|axis: usize, length: usize| {
+                let at = (lanes + x as f32) * across[axis] + (first[axis] + y as f32 * down[axis]);
+                let sixteenths = (at * 16.0 + 0.5).to_int::<i32x16<S>>();
+                let last = (length - 1).min(i32::MAX as usize / 16) as i32;
+                let sixteenths = sixteenths.max(0).min(16 * last);
+                let before = (sixteenths >> 4).min((last - 1).max(0));
+                (before.cast_unsigned(), (sixteenths - (before << 4)).cast_unsigned())
+            });
+            let ((columns, right), (rows, lower)) =
+                (locate(0, source.width), locate(1, source.height));
+            let (left, upper) = (u32x16::splat(simd, 16) - right, u32x16::splat(simd, 16) - lower);
+            for channel in 0..source.channels {
+                let mut corners = [0; 16];
+                for (lane, corners) in corners.iter_mut().enumerate() {
+                    let at = rows[lane] as usize * line
+                        + channel * source.stride
+                        + columns[lane] as usize;
+                    let near = &source.values[at..at + below + 2];
+                    *corners = u32::from_le_bytes([near[0], near[1], near[below], near[below + 1]]);
+                }
+                let corners = u32x16::load_array(simd, corners);
+                // Both rows at once, in the two halves of a word.
+                let both = (corners & 0x00ff_00ff) * left + ((corners >> 8) & 0x00ff_00ff) * right;
+                let mean = ((both & 0xffff) * upper + (both >> 16) * lower + 128) >> 8;
+                let (low, high) = mean.split();
+                let (low, high) = low.relaxed_narrow(high).split();
+                store(low.relaxed_narrow(high), out, channel * stride + x);
+            }
+        }
     }
 }
 

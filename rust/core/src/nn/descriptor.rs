@@ -9,11 +9,10 @@ use fearless_simd_macros::simd;
 
 use crate::error::Result;
 use crate::error::ensure;
-use crate::geometry::Rect;
 use crate::image::gradient::Gradient;
-use crate::image::pyramid::Pyramid;
 use crate::image::raster::Raster;
-use crate::image::resample::{Resampler, SamplingGrid};
+use crate::image::resample::Resampler;
+use crate::nn::patch::Patch;
 use crate::runtime::simd::{Level, inlined, load, load_wide, store};
 
 const DIRECTIONS: usize = 12;
@@ -96,15 +95,13 @@ impl Descriptor {
         [self.columns, self.rows].map(|cells| (PITCH * (cells + 1)) as f32 - 2.0 * self.margin)
     }
 
-    /// Resamples a box into the scratch, with one more pixel all round for the gradients.
-    /// A box with swapped sides comes out mirrored.
-    pub fn cut(&self, level: Level, at: (&Pyramid, Rect), blur: f32, scratch: &mut Scratch) {
-        let grid = SamplingGrid::over(at.1.0, self.inner()).shifted([-1.0 - self.margin; 2]);
+    /// Resamples a box, with one more pixel all round for the gradients.
+    pub fn cut(&self, level: Level, patch: Patch, blur: f32, resampler: &mut Resampler) {
         let size = [self.columns, self.rows].map(|cells| PITCH * (cells + 1) + 2);
-        scratch.resampler.resample(level, at.0, grid, size, blur);
+        patch.cut(level, (self.inner(), 1.0 + self.margin), size, blur, resampler);
     }
 
-    /// Describes the patch that was last cut.
+    /// Describes the patch that was last cut into the scratch's resampler.
     pub fn describe(&self, level: Level, scratch: &mut Scratch, out: &mut [f32]) {
         let Scratch { resampler, columns, strength } = scratch;
         columns.resize(columns.len().max(PITCH * self.length()), 0);

@@ -4,8 +4,9 @@ use crate::error::ensure;
 use crate::error::{Error, Result};
 use crate::model::record::{ANY, Record};
 use crate::nn::descriptor::{CHANNELS, Descriptor};
-use crate::nn::matrix::{PANEL, View};
-use crate::runtime::simd::Level;
+use crate::nn::matrix::PANEL;
+#[cfg(feature = "train")]
+use crate::{nn::matrix::View, runtime::simd::Level};
 
 /// The most samples in one pass.
 pub const BATCH: usize = 16;
@@ -34,7 +35,9 @@ pub struct Shape {
 pub(crate) struct Layer {
     pub channels: usize,
     /// The kernel's columns and rows, and its stride.
+    #[cfg(feature = "train")]
     pub kernel: [usize; 2],
+    #[cfg(feature = "train")]
     pub stride: usize,
     /// Output positions for one sample.
     pub positions: usize,
@@ -91,7 +94,9 @@ impl Network {
                 (0..fan_in).map(|at| place(at / channels, kernel[0], 1) + at % channels * steps[2]);
             layers.push(Layer {
                 channels: width,
+                #[cfg(feature = "train")]
                 kernel,
+                #[cfg(feature = "train")]
                 stride,
                 positions,
                 patches: patches.map(|at| at as u32).collect(),

@@ -5,10 +5,12 @@
 
 use fearless_simd::dispatch;
 
-use crate::nn::descriptor::CHANNELS;
+use crate::nn::descriptor::{CHANNELS, Scratch};
 use crate::nn::matrix::View;
 use crate::nn::network::{BATCH, Layer, Network};
+use crate::nn::patch::Patch;
 use crate::runtime::simd::{Level, rounded};
+use crate::runtime::{Workspace, threads};
 
 /// Integer units in an activation of 1. Those beyond 128 are cut off.
 const UNIT: f32 = 256.0;
@@ -74,6 +76,35 @@ impl QuantisedNetwork {
             )
         });
         Self { layers: layers.collect(), original: network }
+    }
+
+    /// Outputs for one patch.
+    pub fn outputs(&self) -> usize {
+        self.original.outputs()
+    }
+
+    /// The size in pixels to which a box is resampled.
+    pub fn object_pixels(&self) -> f32 {
+        self.original.descriptor.inner().iter().product::<f32>().sqrt()
+    }
+
+    /// The outputs for each patch, one after another.
+    pub fn run(&self, workspace: &Workspace, patches: &[Patch]) -> Vec<f32> {
+        let (descriptor, level) = (&self.original.descriptor, workspace.level);
+        let batches = threads::map(patches.chunks(BATCH), |patches| {
+            workspace.with_scratch(
+                |(scratch, description, buffers): &mut (Scratch, Vec<f32>, Buffers)| {
+                    description.resize(descriptor.length(), 0.0);
+                    for (sample, patch) in patches.iter().enumerate() {
+                        descriptor.cut(level, *patch, 1.0, &mut scratch.resampler);
+                        descriptor.describe(level, scratch, description);
+                        self.feed(level, buffers, sample, description);
+                    }
+                    self.forward(level, buffers, patches.len())
+                },
+            )
+        });
+        batches.concat()
     }
 
     /// Puts a description in its place in the next batch.

@@ -5,6 +5,7 @@ use crate::error::ensure;
 use crate::geometry::Rect;
 use crate::image::pyramid::Pyramid;
 use crate::nn::descriptor::{self, Descriptor, PITCH, Scratch};
+use crate::nn::patch::Patch;
 use crate::runtime::simd::rounded;
 use crate::runtime::{Workspace, grow};
 
@@ -92,7 +93,12 @@ impl Channels {
         workspace.with_scratch(|(scratch, values): &mut (Scratch, Vec<f32>)| {
             values.truncate(grid.plane() * layout.channels());
             grow(values, grid.plane() * layout.channels())?;
-            grid.cut(level, (pyramid, Rect::of_image(pyramid.size)), 1.0, scratch);
+            grid.cut(
+                level,
+                Patch { pyramid, region: Rect::of_image(pyramid.size).into() },
+                1.0,
+                &mut scratch.resampler,
+            );
             grid.describe(level, scratch, &mut values[..grid.length()]);
             for (axis, plane) in values[grid.length()..].chunks_mut(grid.plane()).enumerate() {
                 for (y, row) in plane.chunks_mut(grid.stride()).enumerate() {

@@ -68,7 +68,7 @@ impl Forest {
     }
 
     /// Refuses a forest that a patch could leave, or never finish.
-    fn check(&self, layout: Layout) -> Result<()> {
+    pub fn check(&self, layout: Layout) -> Result<()> {
         let nodes = self.nodes.len();
         ensure!(self.roots.iter().all(|root| (*root as usize) < nodes), "a tree has no root");
         for (index, node) in self.nodes.iter().enumerate() {

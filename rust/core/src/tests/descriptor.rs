@@ -1,5 +1,6 @@
 use crate::geometry::Rect;
 use crate::nn::descriptor::{Descriptor, Scratch};
+use crate::nn::patch::Patch;
 use proptest::prelude::*;
 
 use crate::tests::naive::{Image, images};
@@ -75,8 +76,8 @@ proptest! {
         let [width, height] = grid.inner();
         for level in levels() {
             let (mut scratch, mut out) = (Scratch::default(), vec![0.0; grid.length()]);
-            let at = (&image.pyramid(level), Rect([3.0, 3.0, 3.0 + width, 3.0 + height]));
-            grid.cut(level, at, 1.0, &mut scratch);
+            let at = Patch { pyramid: &image.pyramid(level), region: Rect([3.0, 3.0, 3.0 + width, 3.0 + height]).into() };
+            grid.cut(level, at, 1.0, &mut scratch.resampler);
             grid.describe(level, &mut scratch, &mut out);
             for (index, (got, expected)) in
                 grid.cells(&out).zip(naive_description(&image, columns, rows)).enumerate()

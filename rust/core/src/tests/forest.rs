@@ -28,7 +28,7 @@ fn grow(
     growth: TreeConfig,
     seed: u64,
 ) -> Forest {
-    growing::grow(level, patches, pool, growth, seed, || Ok::<_, ()>(())).unwrap()
+    tree::grow(level, patches, pool, growth, seed, || Ok::<_, ()>(())).unwrap()
 }
 
 fn feature(rng: &mut Rng) -> Feature {
@@ -72,9 +72,9 @@ proptest! {
             let mut described = vec![0.0; grid.length()];
             grid.cut(
                 level,
-                (&image.pyramid(level), Rect::of_image([image.width, image.height])),
+                crate::nn::patch::Patch { pyramid: &image.pyramid(level), region: Rect::of_image([image.width, image.height]).into() },
                 1.0,
-                &mut scratch,
+                &mut scratch.resampler,
             );
             grid.describe(level, &mut scratch, &mut described);
             let values: Vec<f32> =
@@ -122,8 +122,7 @@ proptest! {
                 min_leaf_patches: 10,
                 max_depth: 4,
             };
-            let mut forest = grow(level, &patches, &pool, growth, 1);
-            forest.append(grow(level, &patches, &pool, growth, 2));
+            let forest = grow(level, &patches, &pool, growth, 1).joined(grow(level, &patches, &pool, growth, 2));
             prop_assert!(forest.check(LAYOUT).is_ok() && forest.leaves.len() > 4);
 
             let reached = forest.descend(&channels, &cells);

@@ -1,10 +1,11 @@
-use crate::detector::verifier::{OFFSET_UNIT, verify};
 use crate::geometry::Rect;
 use crate::nn::descriptor::{CHANNELS, Descriptor};
 use crate::nn::matrix::View;
 use crate::nn::network::{Activations, Network, Shape};
+use crate::nn::patch::Patch;
 use crate::nn::quantised::{Buffers, QuantisedNetwork};
 use crate::runtime::Workspace;
+use crate::train::loss::Target;
 use crate::train::trainer::{BATCH_SIZE, Example, Trainer};
 use fastrand::Rng;
 use proptest::prelude::*;
@@ -105,7 +106,7 @@ proptest! {
 }
 
 #[test]
-fn descent_learns_the_chance_the_move_and_the_class() {
+fn training_learns_the_objectness_the_box_and_the_class() {
     let stripes = |[across, down]: [i64; 2]| {
         Image::from_fn(
             [40, 40, 1],
@@ -115,12 +116,12 @@ fn descent_learns_the_chance_the_move_and_the_class() {
     let rect = Rect([10.0, 10.0, 30.0, 30.0]);
     for level in levels() {
         let scenes = [[1, 0], [0, 1], [1, 1]].map(|slope| stripes(slope).pyramid(level));
-        let example = |index: usize| Example {
-            scene: &scenes[index],
-            rect,
-            objectness: f32::from(index < 2),
-            offsets: ([index as f32, 0.0, 0.0, 0.0], 1.0),
-            class: (index < 2).then_some(index),
+        let patch = |index: usize| Patch { pyramid: &scenes[index], region: rect.into() };
+        let example = |index: usize| {
+            let (objectness, class) = (f32::from(index < 2), (index < 2).then_some(index));
+            let (offsets, turn) = ([index as f32, 0.0, 0.0, 0.0], Some(-(index as f32)));
+            let target = Target { objectness, offsets, box_weight: 1.0, turn, class };
+            Example { patch: patch(index), target }
         };
         let examples: Vec<Example> = (0..BATCH_SIZE).map(|at| example(at % 3)).collect();
         let network = Network::new(Descriptor::new(5, 4, 2.0).unwrap(), &SHAPES).unwrap();
@@ -129,18 +130,13 @@ fn descent_learns_the_chance_the_move_and_the_class() {
             trainer.step(level, &examples, 5e-3 * (1.0 - step as f32 / 80.0));
         }
         let network = QuantisedNetwork::new(trainer.network);
-        let found =
-            verify(&Workspace::new(level), &network, 2, &[0, 1, 2].map(|at| (&scenes[at], rect)));
-        assert!(found[0].score > 2.0 && found[1].score > 2.0 && found[2].score < -2.0, "{found:?}");
-        assert!(
-            found[0].class_logits[0] > found[0].class_logits[1]
-                && found[1].class_logits[1] > found[1].class_logits[0]
-        );
-        for (index, found) in found.iter().enumerate() {
-            assert!(
-                ((found.rect.0[0] - 10.0) / 20.0 / OFFSET_UNIT - index as f32).abs() < 0.3,
-                "{found:?}"
-            );
+        let outputs = network.run(&Workspace::new(level), &[0, 1, 2].map(patch));
+        let found: Vec<&[f32]> = outputs.chunks(network.outputs()).collect();
+        assert!(found[0][0] > 2.0 && found[1][0] > 2.0 && found[2][0] < -2.0, "{found:?}");
+        assert!(found[0][5] > found[0][6] && found[1][6] > found[1][5]);
+        for (index, output) in found.iter().enumerate() {
+            let errors = [output[1] - index as f32, output[15] + index as f32];
+            assert!(errors.iter().all(|error| error.abs() < 0.3), "{output:?}");
         }
     }
 }

@@ -11,7 +11,7 @@ use proptest::prelude::*;
 use crate::tests::naive::{Image, images, similarity};
 use crate::tests::{levels, seeded};
 
-fn keys(&Workspace::new(level): Level, image: &Image) -> Raster<i16> {
+fn keys(level: Level, image: &Image) -> Raster<i16> {
     let (mut keys, same) = (Raster::default(), SamplingGrid { origin: [0.0; 2], step: [1.0; 2] });
     orientation::keys(
         &Workspace::new(level),
@@ -19,7 +19,8 @@ fn keys(&Workspace::new(level): Level, image: &Image) -> Raster<i16> {
         same,
         [image.width, image.height],
         &mut keys,
-    );
+    )
+    .unwrap();
     keys
 }
 
@@ -45,7 +46,7 @@ proptest! {
 
     #[test]
     fn a_key_is_the_strongest_channels_gradient(image in images(1..80)) {
-        let all: Vec<_> = levels().map(|level| keys(&Workspace::new(level), &image).interleaved()).collect();
+        let all: Vec<_> = levels().map(|level| keys(level, &image).interleaved()).collect();
         prop_assert!(all.iter().all(|keys| *keys == all[0]));
         for (at, key) in all[0].iter().enumerate() {
             let (x, y) = ((at % image.width) as i64, (at / image.width) as i64);
@@ -70,7 +71,7 @@ proptest! {
         settings in (1..7usize, 0..60i16, prop::sample::select(vec![0.0f32, 1.2]), 1..4usize),
     ) {
         let (cell, threshold, contrast, strongest) = settings;
-        let reference = keys(&Workspace::new(Level::new()), &image);
+        let reference = keys(Level::new(), &image);
         let shape = [image.width + 1 - cell, image.height + 1 - cell, 1];
         let expected = Image::from_fn(shape, |x, y, _| {
             naive_code(&reference, [x as usize, y as usize], settings)
@@ -79,7 +80,7 @@ proptest! {
             let mut codes = Raster::default();
             Coder::new(cell, threshold, contrast)
                 .unwrap()
-                .code(level, &reference, strongest, &mut codes);
+                .code(level, &reference, strongest, &mut codes).unwrap();
             prop_assert_eq!(&Image::of(&codes), &expected);
         }
     }
@@ -110,9 +111,9 @@ proptest! {
         let at = |[x, y]: [i32; 2]| Rect([10 + x, 15 + y, 50 + x, 45 + y].map(|side| side as f32));
         for level in levels() {
             let scene = image.pyramid(level);
-            let (template, _) = window.template(&Workspace::new(level), &coder, (&scene, at([0, 0])), 1);
+            let (template, _) = window.template(&Workspace::new(level), &coder, (&scene, at([0, 0])), 1).unwrap();
             let matched = |shift| {
-                similarity(&template, &window.sample(&Workspace::new(level), &coder, (&scene, at(shift)), 5.0))
+                similarity(&template, &window.sample(&Workspace::new(level), &coder, (&scene, at(shift)), 5.0).unwrap())
             };
             prop_assert_eq!(matched(shift), 48);
         }
@@ -126,7 +127,7 @@ fn a_template_holds_only_the_directions_that_are_there() {
     for level in levels() {
         let at = (&stripes.pyramid(level), Rect([20.0, 20.0, 60.0, 50.0]));
         assert_eq!(
-            window.template(&Workspace::new(level), &coder, at, 7),
+            window.template(&Workspace::new(level), &coder, at, 7).unwrap(),
             (vec![1 << 3; 48], vec![4 * 170; 48])
         );
     }

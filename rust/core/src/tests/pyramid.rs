@@ -12,7 +12,7 @@ proptest! {
     #[test]
     fn octaves_are_repeated_halvings(image in images(1..150), skipped in 0..4u32) {
         for level in levels() {
-            let pyramid = Pyramid::new(&Workspace::new(level), image.pixels(), (1 << skipped) as f32);
+            let pyramid = Pyramid::new(&Workspace::new(level), image.pixels(), (1 << skipped) as f32).unwrap();
             let mut expected = image.clone();
             for halvings in 0..=image.width.max(image.height).ilog2() {
                 if halvings >= skipped {

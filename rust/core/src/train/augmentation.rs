@@ -8,10 +8,8 @@ use fastrand::Rng;
 use fearless_simd::{dispatch, prelude::*, u8x16};
 use fearless_simd_macros::simd;
 
-use crate::geometry::Rect;
-use crate::image::pyramid::Pyramid;
 use crate::image::raster::Raster;
-use crate::nn::descriptor::{Descriptor, Scratch};
+use crate::image::resample::Resampler;
 use crate::runtime::simd::{Level, inlined, load, load_wide, store};
 
 // The share of the patches that get each change.
@@ -26,21 +24,18 @@ static NOISE: LazyLock<Vec<i16>> = LazyLock::new(|| {
     (0..1 << 13).map(|_| (0..3).map(|_| rng.i16(-32..=32)).sum()).collect()
 });
 
-/// Cuts a box into the scratch, distorted.
-pub fn cut(
+/// Cuts a patch with `cut`, which takes a blur and fills the resampler's image, and then distorts it.
+pub fn augment(
     level: Level,
-    grid: &Descriptor,
-    at: (&Pyramid, Rect),
     rng: &mut Rng,
-    out: &mut Scratch,
+    resampler: &mut Resampler,
+    cut: impl FnOnce(f32, &mut Resampler),
 ) {
-    let blur = if rng.f32() < BLURRED { 2.0 } else { 1.0 };
-    grid.cut(level, at, blur, out);
-    let patch = &mut out.resampler.image;
+    cut(if rng.f32() < BLURRED { 2.0 } else { 1.0 }, resampler);
     if rng.f32() < OCCLUDED {
-        occlude(patch, rng);
+        occlude(&mut resampler.image, rng);
     }
-    dispatch!(level, simd => jitter_colours(simd, patch, rng));
+    dispatch!(level, simd => jitter_colours(simd, &mut resampler.image, rng));
 }
 
 /// Covers a part of the patch with another part of it.

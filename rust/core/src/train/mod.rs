@@ -3,6 +3,7 @@
 mod adamw;
 pub mod augmentation;
 pub mod boosting;
+pub mod loss;
 pub mod trainer;
 pub mod tree;
 mod windows;

@@ -2,34 +2,26 @@
 
 use fastrand::Rng;
 
-use crate::detector::verifier::{BOX_OFFSETS, softmax};
-use crate::geometry::Rect;
-use crate::image::pyramid::Pyramid;
 use crate::nn::descriptor::Scratch;
 use crate::nn::matrix::{PANEL, View};
 use crate::nn::network::{Activations, BATCH, Network};
+use crate::nn::patch::Patch;
 use crate::runtime::simd::Level;
 use crate::runtime::threads;
 use crate::train::adamw::AdamW;
-use crate::train::augmentation;
+use crate::train::augmentation::augment;
+use crate::train::loss::Target;
 
 /// A step sums this many batches in a fixed order, so the result is the same on any thread count.
 const SHARDS: usize = 4;
 /// Examples in one step.
 pub const BATCH_SIZE: usize = SHARDS * BATCH;
-/// Below this error, in units of an offset, the box's loss is quadratic.
-const HUBER_DELTA: f32 = 0.25;
 
-/// A box, and what the network should say of it.
+/// A patch, and what the network should say of it.
 #[derive(Clone, Copy)]
 pub struct Example<'a> {
-    pub scene: &'a Pyramid,
-    pub rect: Rect,
-    /// The chance of an object that the network should give.
-    pub objectness: f32,
-    /// The offsets to the object's box, and their weight in the loss.
-    pub offsets: ([f32; 4], f32),
-    pub class: Option<usize>,
+    pub patch: Patch<'a>,
+    pub target: Target,
 }
 
 #[derive(Default)]
@@ -75,8 +67,9 @@ impl Trainer {
         let gradients = threads::map(jobs, |((shard, examples), seed)| {
             let mut rng = Rng::with_seed(seed);
             for (example, input) in examples.iter().zip(network.inputs(&mut shard.state)) {
-                let at = (example.scene, example.rect);
-                augmentation::cut(level, &network.descriptor, at, &mut rng, &mut shard.scratch);
+                augment(level, &mut rng, &mut shard.scratch.resampler, |blur, resampler| {
+                    network.descriptor.cut(level, example.patch, blur, resampler);
+                });
                 network.descriptor.describe(level, &mut shard.scratch, input);
             }
             let outputs = network.forward(level, &mut shard.state, examples.len());
@@ -86,7 +79,7 @@ impl Trainer {
             for ((example, output), gradient) in
                 examples.iter().zip(outputs.chunks(network.outputs())).zip(gradients)
             {
-                loss_gradient(example, output, self.classes, gradient);
+                example.target.gradient(output, self.classes, gradient);
             }
             shard.backward(level, network, transposed, examples.len());
             &shard.gradient[..]
@@ -113,24 +106,6 @@ fn transpose(network: &Network, mut out: &mut [f32]) {
             }
         }
     });
-}
-
-/// The gradient of the loss: logistic for the objectness, Huber for the offsets, softmax for the class.
-fn loss_gradient(example: &Example, output: &[f32], classes: usize, gradient: &mut [f32]) {
-    gradient[0] = 1.0 / (1.0 + (-output[0].max(-30.0)).exp()) - example.objectness;
-    let (offsets, weight) = example.offsets;
-    for (at, target) in BOX_OFFSETS.zip(offsets) {
-        gradient[at] = weight * ((output[at] - target) / HUBER_DELTA).clamp(-1.0, 1.0);
-    }
-    if let Some(class) = example.class {
-        let logits = &output[BOX_OFFSETS.end..][..classes];
-        let chances = softmax(logits);
-        for (index, (gradient, chance)) in
-            gradient[BOX_OFFSETS.end..].iter_mut().zip(chances).enumerate()
-        {
-            *gradient = chance - f32::from(index == class);
-        }
-    }
 }
 
 impl Shard {

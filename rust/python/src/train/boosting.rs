@@ -1,11 +1,12 @@
 //! Samples, templates and weak learners.
 
-use dotboost::internals::detector::candidates;
+use dotboost::internals::detector::scan;
 use dotboost::internals::dot::cascade::TABLE;
 use dotboost::internals::dot::search;
 use dotboost::internals::dot::template::Template;
 use dotboost::internals::dot::window::Window;
 use dotboost::internals::error::ensure;
+use dotboost::internals::nn::patch::Patch;
 use dotboost::internals::runtime::Workspace;
 use dotboost::internals::runtime::threads;
 use dotboost::internals::train::boosting::{self, Histogram};
@@ -14,7 +15,7 @@ use pyo3::prelude::*;
 
 use crate::convert::{Array, Result, array, level, values};
 use crate::record::from_python;
-use crate::train::pyramid::{Pyramid, Regions};
+use crate::train::pyramid::{Pyramid, Regions, turned_rows};
 
 /// Below this many byte comparisons or additions, starting threads costs more than it saves.
 const PARALLEL_WORK: usize = 200_000;
@@ -44,8 +45,9 @@ impl Search {
         let (window, regions) = (Window::new(window[0], window[1], window[2])?, regions.list()?);
         let workspace = &Workspace::default();
         let jobs = regions.iter().zip(self.0.strides.iter().cycle());
-        let sample =
-            |(at, stride): (&_, &f32)| window.sample(workspace, &self.0.coder, *at, *stride);
+        let sample = |(at, stride): (&Patch, &f32)| {
+            window.sample(workspace, &self.0.coder, (at.pyramid, at.region.rect), *stride)
+        };
         let samples = py.detach(|| threads::run(true, || threads::map(jobs, sample)));
         let samples = samples.into_iter().collect::<dotboost::Result<Vec<_>>>()?;
         Ok(array(py, samples.concat(), &[regions.len(), window.rows, window.columns]))
@@ -60,7 +62,9 @@ impl Search {
     ) -> Result<(Array<'py, u8>, Array<'py, i16>)> {
         let (window, regions) = (Window::new(window[0], window[1], window[2])?, regions.list()?);
         let workspace = &Workspace::default();
-        let template = |at: &_| window.template(workspace, &self.0.coder, *at, strongest);
+        let template = |at: &Patch| {
+            window.template(workspace, &self.0.coder, (at.pyramid, at.region.rect), strongest)
+        };
         let made =
             py.detach(|| threads::run(regions.len() > 16, || threads::map(&regions, template)));
         let (bytes, strengths): (Vec<_>, Vec<_>) =
@@ -72,13 +76,13 @@ impl Search {
 
 /// One cascade's scan of training images, for mining.
 #[pyclass(frozen, module = "dotboost._core")]
-pub struct CandidateSearch(candidates::CandidateSearch, Workspace);
+pub struct CandidateSearch(scan::CandidateSearch, Workspace);
 
 #[pymethods]
 impl CandidateSearch {
     #[new]
     fn new(record: &Bound<PyAny>) -> Result<Self> {
-        let search = candidates::CandidateSearch::from_record(&from_python(record)?)?;
+        let search = scan::CandidateSearch::from_record(&from_python(record)?)?;
         ensure!(search.cascades.len() == 1, "expected one cascade, got {}", search.cascades.len());
         Ok(Self(search, Workspace::default()))
     }
@@ -99,7 +103,7 @@ impl CandidateSearch {
         })?;
         let (count, Window { columns, rows, .. }) = (hits.len(), cascades[0].window);
         Ok((
-            array(py, hits.iter().flat_map(|(hit, _)| hit.rect.0), &[count, 4]),
+            turned_rows(py, hits.iter().map(|(hit, _)| self.0.region(hit))),
             array(py, hits.iter().map(|(hit, _)| hit.score), &[count]),
             array(py, hits.into_iter().flat_map(|(_, bytes)| bytes), &[count, rows, columns]),
         ))

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use dotboost::internals::error::ensure;
-use dotboost::internals::geometry::Rect;
+use dotboost::internals::geometry::{Rect, TurnedRect};
 use dotboost::internals::image::pyramid;
 use dotboost::internals::image::resample::{Resampler, SamplingGrid};
+use dotboost::internals::nn::patch::Patch;
 use dotboost::internals::runtime::Workspace;
-use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, prelude::*};
 use pyo3::prelude::*;
 
-use crate::convert::{Array, Result, array, level, pixels, rects, values};
+use crate::convert::{Array, Result, array, level, pixels, values};
 
 #[pyclass(frozen, from_py_object, module = "dotboost._core")]
 #[derive(Clone)]
@@ -52,16 +53,33 @@ impl Pyramid {
     }
 }
 
-/// Boxes in many images: the images, each box's index among them, and the boxes.
+/// Boxes in many images: the images, each box's index among them, and the boxes. A turned box has
+/// its angle in a fifth column.
 #[derive(FromPyObject)]
 pub struct Regions<'py>(Vec<Pyramid>, PyReadonlyArray1<'py, i64>, PyReadonlyArray2<'py, f32>);
 
 impl Regions<'_> {
-    pub fn list(&self) -> Result<Vec<(&pyramid::Pyramid, Rect)>> {
-        let rects = rects(&self.2)?;
-        let indices = values(&self.1, &[rects.len()])?;
+    pub fn list(&self) -> Result<Vec<Patch<'_>>> {
+        let [count, columns] = [0, 1].map(|axis| self.2.shape()[axis]);
+        ensure!(matches!(columns, 4 | 5), "expected boxes of 4 or 5 values, got {columns}");
+        let (indices, rows) = (values(&self.1, &[count])?, values(&self.2, &[])?.chunks(columns));
         let known = |index: &i64| (0..self.0.len() as i64).contains(index);
-        ensure!(indices.iter().all(known), "a box names a image that is not there");
-        Ok(indices.iter().map(|index| &*self.0[*index as usize].0).zip(rects).collect())
+        ensure!(indices.iter().all(known), "a box names an image that is not there");
+        let patch = |(index, row): (&i64, &[f32])| {
+            let (rect, angle) =
+                (Rect([row[0], row[1], row[2], row[3]]), *row.get(4).unwrap_or(&0.0));
+            Patch { pyramid: &self.0[*index as usize].0, region: TurnedRect { rect, angle } }
+        };
+        Ok(indices.iter().zip(rows).map(patch).collect())
     }
+}
+
+/// Boxes as rows of x0, y0, x1, y1 and angle.
+pub fn turned_rows<'py>(
+    py: Python<'py>,
+    regions: impl ExactSizeIterator<Item = TurnedRect>,
+) -> Array<'py, f32> {
+    let shape = [regions.len(), 5];
+    let row = |TurnedRect { rect: Rect([x0, y0, x1, y1]), angle }| [x0, y0, x1, y1, angle];
+    array(py, regions.flat_map(row), &shape)
 }

@@ -1,18 +1,19 @@
 //! The verifier's descriptor and network, and their training.
 
-use dotboost::internals::detector::verifier;
+use dotboost::internals::detector::verifier::Head;
 use dotboost::internals::nn::descriptor::{self, Scratch};
 use dotboost::internals::nn::network::{Network, Shape};
 use dotboost::internals::nn::quantised::QuantisedNetwork;
 use dotboost::internals::runtime::Workspace;
 use dotboost::internals::runtime::threads;
+use dotboost::internals::train::loss::Target;
 use dotboost::internals::train::trainer::{self, BATCH_SIZE, Example};
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 
 use crate::convert::{Array, Result, array, level, values};
 use crate::record::to_python;
-use crate::train::pyramid::Regions;
+use crate::train::pyramid::{Regions, turned_rows};
 
 #[pyclass(frozen, module = "dotboost._core")]
 pub struct Descriptor(descriptor::Descriptor);
@@ -31,7 +32,7 @@ impl Descriptor {
         py.detach(|| {
             let (mut scratch, mut out) = (Scratch::default(), vec![0.0; grid.length()]);
             for at in &regions {
-                grid.cut(level(), *at, 1.0, &mut scratch);
+                grid.cut(level(), *at, 1.0, &mut scratch.resampler);
                 grid.describe(level(), &mut scratch, &mut out);
                 cells.extend(grid.cells(&out));
             }
@@ -44,17 +45,18 @@ impl Descriptor {
 #[pyclass(module = "dotboost._core")]
 pub struct Trainer {
     trainer: trainer::Trainer,
-    classes: usize,
+    head: Head,
 }
 
 #[pymethods]
 impl Trainer {
-    /// A layer is its kernel's columns and rows, its stride and its channels.
+    /// A layer is its kernel's columns and rows, its stride and its channels. The head is the number
+    /// of classes, and whether boxes are turned.
     #[new]
     fn new(
         descriptor: &Descriptor,
         layers: Vec<[usize; 4]>,
-        classes: usize,
+        head: (usize, bool),
         weight_decay: f32,
         seed: u64,
     ) -> Result<Self> {
@@ -65,8 +67,9 @@ impl Trainer {
         };
         let shapes: Vec<Shape> = layers.into_iter().map(shape).collect();
         let network = Network::new(descriptor.0.clone(), &shapes)?;
-        verifier::check_outputs(&network, classes)?;
-        Ok(Self { trainer: trainer::Trainer::new(network, classes, weight_decay, seed), classes })
+        let head = Head { classes: head.0, oriented: head.1 };
+        head.check(network.outputs())?;
+        Ok(Self { trainer: trainer::Trainer::new(network, head.classes, weight_decay, seed), head })
     }
 
     /// The regressed boxes and their scores, from the network as a detector would run it.
@@ -77,16 +80,20 @@ impl Trainer {
     ) -> Result<(Array<'py, f32>, Array<'py, f32>)> {
         let (regions, network) =
             (regions.list()?, QuantisedNetwork::new(self.trainer.network.clone()));
-        let verify = || verifier::verify(&Workspace::default(), &network, self.classes, &regions);
-        let found = py.detach(|| threads::run(regions.len() > 64, verify));
+        let run = || network.run(&Workspace::default(), &regions);
+        let outputs = py.detach(|| threads::run(regions.len() > 64, run));
+        let outputs = outputs.chunks(network.outputs());
+        let each = regions.iter().zip(outputs.clone());
         Ok((
-            array(py, found.iter().flat_map(|found| found.rect.0), &[found.len(), 4]),
-            array(py, found.iter().map(|found| found.score), &[found.len()]),
+            turned_rows(
+                py,
+                each.map(|(patch, output)| self.head.regressed(patch.region, output, 1.0)),
+            ),
+            array(py, outputs.map(|output| output[0]), &[regions.len()]),
         ))
     }
 
-    /// Takes one step for each rate. A target is the objectness, four offsets, their weight, and a class
-    /// or -1.
+    /// Takes one step for each rate. `Target::from_row` describes the targets.
     fn fit(
         &mut self,
         py: Python,
@@ -95,11 +102,10 @@ impl Trainer {
         rates: Vec<f32>,
     ) -> Result<()> {
         let regions = regions.list()?;
-        let targets = values(&targets, &[regions.len(), 7])?.as_chunks().0;
-        let example = |((scene, rect), target): (_, &[f32; 7])| {
-            let [objectness, offsets @ .., weight, class] = *target;
-            let class = (0.0..self.classes as f32).contains(&class).then_some(class as usize);
-            Example { scene, rect, objectness, offsets: (offsets, weight), class }
+        let targets = values(&targets, &[regions.len(), Target::COLUMNS])?.as_chunks().0;
+        let example = |(patch, row): (_, &_)| Example {
+            patch,
+            target: Target::from_row(*row, self.head.classes),
         };
         let examples: Vec<Example> = regions.into_iter().zip(targets).map(example).collect();
         py.detach(|| {

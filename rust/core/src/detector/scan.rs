@@ -3,7 +3,7 @@
 use crate::dot::cascade::Cascade;
 use crate::dot::search::{Hit, Layers, Search, SearchSpace};
 use crate::error::{Result, ensure};
-use crate::geometry::{Overlap, Rect, suppress};
+use crate::geometry::{Overlap, Rect, TurnedRect, suppress_turned};
 use crate::image::pyramid::Pyramid;
 use crate::model::record::Record;
 use crate::runtime::Workspace;
@@ -13,7 +13,17 @@ pub struct CandidateSearch {
     pub cascades: Vec<Cascade>,
     /// The class that each cascade finds. A verifier, if there is one, names the class instead.
     pub class_ids: Vec<usize>,
+    /// For each cascade of an oriented detector, the turned box that its window stands for.
+    turns: Vec<Option<Turn>>,
     overlap: Overlap,
+}
+
+#[derive(Clone, Copy, serde::Deserialize)]
+struct Turn {
+    /// Radians, counter-clockwise on screen.
+    angle: f32,
+    /// The box's width and height, over the window's size.
+    sides: [f32; 2],
 }
 
 impl CandidateSearch {
@@ -24,7 +34,23 @@ impl CandidateSearch {
             record.parts("cascades", read)?.into_iter().unzip();
         ensure!(!cascades.is_empty(), "a detector needs at least one cascade");
         let (search, overlap) = (Search::new(record.get("coder")?)?, record.get("overlap")?);
-        Ok(Self { search, cascades, class_ids, overlap })
+        let turns = record.parts("cascades", |part| part.get::<Option<Turn>>("turn"))?;
+        let mut sides = turns.iter().flatten().flat_map(|turn| turn.sides);
+        ensure!(sides.all(|side| (0.01..100.0).contains(&side)), "a turned box is out of range");
+        Ok(Self { search, cascades, class_ids, turns, overlap })
+    }
+
+    /// Whether its candidates are turned boxes.
+    pub fn is_oriented(&self) -> bool {
+        self.turns.iter().any(Option::is_some)
+    }
+
+    /// The box that a hit stands for.
+    pub fn region(&self, hit: &Hit) -> TurnedRect {
+        self.turns[hit.cascade].map_or(hit.rect.into(), |Turn { angle, sides }| {
+            let sides = sides.map(|side| side * hit.rect.size());
+            TurnedRect { rect: Rect::around(hit.rect.centre(), sides), angle }
+        })
     }
 
     /// The finest sampling of the image that a search from `min_size` up needs.
@@ -44,19 +70,23 @@ impl CandidateSearch {
         workspace.with_scratch(|layers: &mut Layers| {
             let mut hits = self.search.run(workspace, &self.cascades, pyramid, space, layers)?;
             hits.sort_by_key(|hit| std::cmp::Reverse(hit.score));
-            let rects: Vec<Rect> = hits.iter().map(|hit| hit.rect).collect();
-            let owners = suppress(workspace.level, &rects, self.overlap);
+            let boxes: Vec<_> = hits.iter().map(|hit| self.region(hit)).collect();
+            let owners =
+                suppress_turned(workspace.level, &boxes, self.overlap, |_, _| self.overlap);
             let kept = hits.iter().enumerate().filter(|(rank, _)| owners[*rank] == *rank);
             Ok(kept.take(limit).map(|(_, hit)| report(hit, layers)).collect())
         })
     }
 
     /// A hit's box, in the shape of the examples whose templates voted for it most.
-    pub fn voted_box(&self, hit: &Hit, layers: &Layers) -> Rect {
+    pub fn voted_region(&self, hit: &Hit, layers: &Layers) -> TurnedRect {
         let log_aspect = self.cascades[hit.cascade].log_aspect(&layers.sample(&self.cascades, hit));
-        log_aspect.map_or(hit.rect, |log_aspect| {
-            let sides = [0.5, -0.5].map(|power| (power * log_aspect).exp() * hit.rect.size());
-            Rect::around(hit.rect.centre(), sides)
-        })
+        log_aspect.filter(|_| self.turns[hit.cascade].is_none()).map_or(
+            self.region(hit),
+            |log_aspect| {
+                let sides = [0.5, -0.5].map(|power| (power * log_aspect).exp() * hit.rect.size());
+                Rect::around(hit.rect.centre(), sides).into()
+            },
+        )
     }
 }

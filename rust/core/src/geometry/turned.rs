@@ -1,0 +1,111 @@
+//! Boxes that may be turned.
+
+use std::f32::consts::{FRAC_PI_2, PI};
+
+use crate::geometry::Rect;
+
+/// A box turned about its centre.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TurnedRect {
+    /// The box before it is turned.
+    pub rect: Rect,
+    /// Radians, counter-clockwise on screen.
+    pub angle: f32,
+}
+
+impl From<Rect> for TurnedRect {
+    fn from(rect: Rect) -> Self {
+        Self { rect, angle: 0.0 }
+    }
+}
+
+impl TurnedRect {
+    /// Where a point of the unturned box's plane lies in the image.
+    pub fn place(&self, [x, y]: [f32; 2]) -> [f32; 2] {
+        let ((sin, cos), centre) = (self.angle.sin_cos(), self.rect.centre());
+        let [x, y] = [x - centre[0], y - centre[1]];
+        [centre[0] + cos * x + sin * y, centre[1] + cos * y - sin * x]
+    }
+
+    /// The corners, clockwise from the box's own top left.
+    pub fn corners(&self) -> [[f32; 2]; 4] {
+        let [x0, y0, x1, y1] = self.rect.0;
+        let upright = [[x0, y0], [x1, y0], [x1, y1], [x0, y1]];
+        if self.angle == 0.0 { upright } else { upright.map(|corner| self.place(corner)) }
+    }
+
+    /// The least upright box that holds it.
+    pub fn bounds(&self) -> Rect {
+        if self.angle == 0.0 {
+            return self.rect;
+        }
+        let ((sin, cos), [width, height]) = (self.angle.sin_cos(), self.rect.sides());
+        let (sin, cos) = (sin.abs(), cos.abs());
+        Rect::around(self.rect.centre(), [cos * width + sin * height, sin * width + cos * height])
+    }
+
+    /// Another box, given in this one's unturned plane, as it lies in the image.
+    pub fn with_sides(&self, rect: Rect) -> Self {
+        if self.angle == 0.0 {
+            return rect.into();
+        }
+        Self { rect: Rect::around(self.place(rect.centre()), rect.sides()), angle: self.angle }
+    }
+
+    /// The same box, described by the one of its four angles that is nearest to a given one.
+    pub fn turned_near(&self, angle: f32) -> Self {
+        let quarters = ((angle - self.angle) / FRAC_PI_2).round();
+        let [width, height] = self.rect.sides();
+        let odd = quarters % 2.0 != 0.0;
+        let rect = if odd { Rect::around(self.rect.centre(), [height, width]) } else { self.rect };
+        Self { rect, angle: self.angle + quarters * FRAC_PI_2 }
+    }
+
+    /// The same box, with its width the longer side and its angle from -90 to 90 degrees.
+    pub fn long_side_first(&self) -> Self {
+        let [width, height] = self.rect.sides();
+        let Self { rect, angle } =
+            if width < height { self.turned_near(self.angle + FRAC_PI_2) } else { *self };
+        Self { rect, angle: angle - PI * (angle / PI).round() }
+    }
+
+    /// The area that it shares with another.
+    pub fn intersection(&self, other: &Self) -> f32 {
+        // In the other's own plane, where that is upright and centred, and no digits are lost.
+        let (centre, half) = (other.rect.centre(), other.rect.sides().map(|side| side / 2.0));
+        let back = Self { rect: Rect::default(), angle: -other.angle };
+        let (mut polygon, mut count) = ([[0.0; 2]; 12], 4);
+        for (point, [x, y]) in polygon.iter_mut().zip(self.corners()) {
+            *point = back.place([x - centre[0], y - centre[1]]);
+        }
+        // Sutherland and Hodgman's clipping, by each side in turn.
+        for (axis, sign) in [(0, 1.0), (0, -1.0), (1, 1.0), (1, -1.0)] {
+            let (before, sides) = (polygon, std::mem::take(&mut count));
+            for index in 0..sides {
+                let (a, b) = (before[index], before[(index + 1) % sides]);
+                let [depth_a, depth_b] = [a, b].map(|point| half[axis] - sign * point[axis]);
+                let share = depth_a / (depth_a - depth_b);
+                let crossing = [0, 1].map(|at| a[at] + share * (b[at] - a[at]));
+                let crosses = (depth_a >= 0.0) != (depth_b >= 0.0);
+                for (point, kept) in [(a, depth_a >= 0.0), (crossing, crosses)] {
+                    if kept && count < polygon.len() {
+                        (polygon[count], count) = (point, count + 1);
+                    }
+                }
+            }
+        }
+        let cross = |at: usize| {
+            let (a, b) = (polygon[at], polygon[(at + 1) % count]);
+            a[0] * b[1] - a[1] * b[0]
+        };
+        ((0..count).map(cross).sum::<f32>() / 2.0).abs()
+    }
+
+    pub fn iou(&self, other: &Self) -> f32 {
+        if self.angle == 0.0 && other.angle == 0.0 {
+            return self.rect.iou(&other.rect);
+        }
+        let shared = self.intersection(other);
+        shared / (self.rect.area() + other.rect.area() - shared)
+    }
+}
