@@ -45,7 +45,10 @@ def dataset(command: Command) -> Command:
     @together(
         click.option("--images", type=PATH, help="The folder of the images, if it is elsewhere."),
         click.option("--class", "classes", multiple=True, help="Keep only this class. Repeatable."),
-        click.option("--split", help="Which split to read: train, valid, test, or a file's stem."),
+        click.option(
+            "--split",
+            help="Which split to read: train, valid, test, all, or a file's or folder's name.",
+        ),
         click.option("--format", help="Which labels to read, if a folder holds several kinds."),
     )
     @wraps(command)
@@ -56,9 +59,10 @@ def dataset(command: Command) -> Command:
         format: str | None,
         **rest: Any,
     ) -> Any:
-        return command(
-            read=lambda path: Dataset.load(path, images, classes or None, split, format), **rest
-        )
+        def read(path: Path, **more: Any) -> Dataset:
+            return Dataset.load(path, images, classes or None, split, format, **more)
+
+        return command(read=read, **rest)
 
     return with_reader
 
