@@ -160,3 +160,37 @@ def write(files, folder, windows=False):
         if windows:
             text = "\ufeff" + text.replace("\n", "\r\n") + "\r\n\r\n"
         (folder / name).write_bytes(text.encode())
+
+
+BLANK = cv2.imencode(".png", np.zeros((HEIGHT, WIDTH), np.uint8))[1].tobytes()
+# One box, and the same in YOLO's terms.
+BOX = [80, 30, 120, 70]
+YOLO_LINE = "0 0.5 0.5 0.2 0.4\n"
+
+
+def lay_out(root, paths="", files=None):
+    """Write `files`, and for each of `paths` a blank image or a label of BOX, by its extension."""
+    corners = "<xmin>81</xmin><ymin>31</ymin><xmax>120</xmax><ymax>70</ymax>"
+    nut = f"<object><name>nut</name><bndbox>{corners}</bndbox></object>"
+    labels = {
+        "txt": YOLO_LINE,
+        "xml": f"<annotation>{nut}</annotation>",
+    }
+    usual = {path: labels.get(path.rpartition(".")[2], BLANK) for path in paths.split()}
+    for name, content in (usual | (files or {})).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        text = json.dumps(content) if isinstance(content, dict | list) else content
+        (root / name).write_bytes(text.encode() if isinstance(text, str) else text)
+    return root
+
+
+def coco_of(names, **annotation):
+    """A COCO document in which each of these images holds BOX."""
+    return {
+        "images": [{"id": i, "file_name": name} for i, name in enumerate(names.split())],
+        "annotations": [
+            {"image_id": i, "category_id": 1, "bbox": [80, 30, 40, 40], **annotation}
+            for i in range(len(names.split()))
+        ],
+        "categories": [{"id": 1, "name": "nut"}],
+    }

@@ -1,5 +1,6 @@
 """`dotboost inspect`."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import click
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
 from dotboost.data.dataset import Dataset
-from dotboost.errors import DotboostError
+from dotboost.errors import DotboostError, DotboostWarning
 from dotboost.io.images import write_image
 from dotboost.loading import load
 from dotboost.model import model_file
@@ -36,7 +37,9 @@ def inspect(target: Path, read: Callable[[Path], Dataset], output: Path, overwri
 
     if output.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise DotboostError(f"cannot write {output}: its name must end in .png or .jpg")
-    data = None if model_file.is_model(target) else read(target)
+    # The report lists what loading would warn of.
+    with warnings.catch_warnings(action="ignore", category=DotboostWarning):
+        data = None if model_file.is_model(target) else read(target)
     inputs = [target, *(data.origin.inputs if data is not None and data.origin else ())]
     options.check_output(output, overwrite or output == _PICTURE, inputs)
     with progress_bars() as progress:

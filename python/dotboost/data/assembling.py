@@ -10,12 +10,11 @@ import numpy as np
 
 from dotboost.arrays import Floats
 from dotboost.data.embedded import EmbeddedImage
-from dotboost.data.formats.entries import Annotation, ImageRecord, points
+from dotboost.data.formats.entries import Annotation, ImageRecord, Problems, points
 from dotboost.data.sample import EVERY_CLASS, Label, Sample, ordered_classes
 from dotboost.errors import DotboostError, listed
 from dotboost.io.headers import read_header
 
-Problems = list[tuple[str, str]]
 # How far a box may overhang its image's recorded size, in pixels, without casting doubt on it.
 _OVERHANG = 2
 

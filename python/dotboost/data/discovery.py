@@ -3,7 +3,6 @@
 A manifest that lists the images decides everything. Without one, each file is known by its content.
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,24 +10,17 @@ from pathlib import Path
 
 from dotboost.data.class_lists import CLASS_LIST, ClassLists, manifest_among, read_class_list
 from dotboost.data.formats import box_table
-from dotboost.data.formats.entries import ImageRecord, LabelFile
-from dotboost.data.image_index import images_in
+from dotboost.data.formats.entries import ImageRecord, LabelFile, Problems
+from dotboost.data.image_index import folder_of
 from dotboost.data.locating import ImageLocator
-from dotboost.data.manifest import (
-    YAML_SUFFIXES,
-    Listing,
-    Manifest,
-    label_path,
-    list_images,
-    read_manifest,
-)
-from dotboost.data.naming import HELD_OUT_SPLITS, TRAIN, distinctive, split_named, stem_of
+from dotboost.data.manifest import YAML_SUFFIXES, Listing, Manifest, list_images, read_manifest
+from dotboost.data.naming import TRAIN, distinctive, split_named
 from dotboost.data.readers import FORMATS, LABEL_SUFFIXES, ONE_PER_IMAGE, read_label_file
+from dotboost.data.yolo_layout import backgrounds, read_listed
 from dotboost.errors import DotboostError, listed
 from dotboost.io.files import walk
-from dotboost.io.images import SUFFIXES
 
-_NO_LABEL_FILE = "took images with no label file as backgrounds"
+UNREADABLE = "passed over files that cannot be read"
 
 
 class NoLabelsFound(DotboostError):
@@ -40,19 +32,23 @@ class Discovery:
     """The label files of every split, read, with their images looked for."""
 
     root: Path
-    format: str
-    files: list[LabelFile]
     locator: ImageLocator
     # The files in and below `root`, or none if a single label file was named.
-    contents: Sequence[Path] = ()
+    contents: Sequence[Path]
+    format: str = ""
+    files: list[LabelFile] = field(default_factory=list)
     listing: Listing | None = None
     # The files that gave class names or splits.
     settings: list[Path] = field(default_factory=list)
-    problems: list[tuple[str, str]] = field(default_factory=list)
+    problems: Problems = field(default_factory=list)
 
     @property
     def records(self) -> list[ImageRecord]:
         return [record for file in self.files for record in file.records]
+
+    @property
+    def one_per_image(self) -> bool:
+        return self.format in ONE_PER_IMAGE
 
 
 def discover(path: Path, images: Path | None, format: str | None) -> Discovery:
@@ -60,21 +56,27 @@ def discover(path: Path, images: Path | None, format: str | None) -> Discovery:
     root = path if path.is_dir() else path.parent
     named = None if path.is_dir() else _named_manifest(path)
     contents = list(walk(root)) if path.is_dir() or named else None
-    manifest = named or (_own_manifest(root, contents or []) if format in (None, "yolo") else None)
-    class_lists, locator = ClassLists(root, manifest), ImageLocator(root, images, contents)
-    found = Discovery(root, "", [], locator, contents or ())
+    found = Discovery(root, ImageLocator(root, images, contents), contents or ())
+    may_be_yolo = format in (None, "yolo")
+    manifest = named or (_own_manifest(root, found.contents) if may_be_yolo else None)
+    class_lists = ClassLists(root, manifest)
     if manifest and manifest.sources:
-        found.listing = _listing(manifest, required=bool(named) and not images, found=found)
-    if found.listing and not images and format in (None, "yolo"):
-        _read_listed(found, found.listing, class_lists)
+        found.listing = _listing(manifest, bool(named and not images), found.problems)
+    if found.listing and may_be_yolo and not images:
+        found.format, found.files = read_listed(found.listing, found.contents, class_lists)
     if not found.files:
-        candidates = [path] if contents is None else contents
-        paths = [one for one in candidates if one.suffix.lower() in LABEL_SUFFIXES or one == path]
-        _read_by_content(found, paths, class_lists, format, path)
+        paths = [one for one in found.contents if one.suffix.lower() in LABEL_SUFFIXES]
+        files = [
+            read_label_file(one, class_lists) for one in (paths if contents is not None else [path])
+        ]
+        found.format = _format_of(files, format, found.locator, path)
+        found.files = _files_of_format(files, found, class_lists)
+        found.locator.locate(found.records, found.one_per_image)
         if contents is not None and found.format == "yolo":
-            _add_backgrounds(found)
-            above = None if manifest else class_lists(root)
-            found.listing = list_images(above) if above and above.sources else found.listing
+            found.files += backgrounds(found.records, root)
+            # A manifest above the folder still says which of its images are in which split.
+            if not manifest and (above := class_lists(root)):
+                found.listing = list_images(above)
     found.settings += class_lists.used()
     return found
 
@@ -99,114 +101,17 @@ def _own_manifest(root: Path, contents: Sequence[Path]) -> Manifest | None:
     return next(filter(None, below), None)
 
 
-def _listing(manifest: Manifest, required: bool, found: Discovery) -> Listing | None:
-    """The manifest's images, or None if it is about some other set."""
+def _listing(manifest: Manifest, required: bool, problems: Problems) -> Listing | None:
+    """The manifest's images. If it has none here and is not `required`, it is some other set's."""
     listing = list_images(manifest)
+    lost_training = [written for split, written in listing.lost if split == TRAIN]
+    if lost_training if listing.found else required:
+        lost = listed(lost_training or [written for _, written in listing.lost])
+        raise DotboostError(f"{manifest.path}: cannot find {lost}")
     # Roboflow lists a test split whether or not there is one.
-    lost = [written for split, written in listing.lost if split != "test"]
-    lost_training = any(split == TRAIN for split, _ in listing.lost)
-    if (required and (lost_training or not listing.found)) or (listing.found and lost_training):
-        where = listed(lost or [written for _, written in listing.lost])
-        raise DotboostError(f"{manifest.path}: cannot find {where}")
-    found.problems += [(f"cannot find what {manifest.path} lists", written) for written in lost]
+    problem = f"cannot find what {manifest.path} lists"
+    problems += [(problem, written) for split, written in listing.lost if split != "test"]
     return listing if listing.found else None
-
-
-def _label_of(image: Path) -> Path | None:
-    places = (label_path(image.parent), image.parent)
-    return next(filter(os.path.isfile, (one / f"{image.stem}.txt" for one in places)), None)
-
-
-def _read_listed(found: Discovery, listing: Listing, class_lists: ClassLists) -> None:
-    """Read the label of each image where YOLO looks for it, if that is where the labels are."""
-    known = set(map(os.path.abspath, listing.splits))
-    others = [path for path in found.contents if path.suffix.lower() in SUFFIXES]
-    others = [path for path in others if os.path.abspath(path) not in known]
-    labels = {image: _label_of(image) for image in [*listing.splits, *others]}
-    files = {path: read_label_file(path, class_lists) for path in filter(None, labels.values())}
-    formats = {file.format for file in files.values()}
-    if not (found_format := next((name for name in ONE_PER_IMAGE if name in formats), None)):
-        return
-    found.format = found_format
-    for image, path in labels.items():
-        if path is None and image not in listing.splits:
-            continue
-        file = _background(image) if path is None else files.pop(path, None)
-        if file is None or (path and file.format != found.format):
-            file = read_label_file(path or image, class_lists, found.format)
-        record = _only_record(file)
-        record.names, record.optional = [str(image)], False
-        record.images = [image] if os.path.isfile(image) else []
-        file.problems = file.problems if record.images else []
-        found.files.append(file)
-    _add_orphans(
-        found, listing, set(map(os.path.abspath, filter(None, labels.values()))), class_lists
-    )
-
-
-def _add_orphans(
-    found: Discovery, listing: Listing, used: set[str], class_lists: ClassLists
-) -> None:
-    """Add the labels in a split's folder that no image asked for, so that they are reported."""
-    for split, source in listing.found:
-        for path in walk(label_path(source)):
-            if path.suffix == ".txt" and os.path.abspath(path) not in used:
-                file = read_label_file(path, class_lists)
-                if file.format == found.format:
-                    _only_record(file).subset = split
-                    found.files.append(file)
-
-
-def _background(image: Path) -> LabelFile:
-    file = LabelFile(image, problems=[(_NO_LABEL_FILE, image.name)])
-    file.add(image.name, images=[image])
-    return file
-
-
-def _only_record(file: LabelFile) -> ImageRecord:
-    """The record of a file that describes one image. If it is unreadable, that holds the error."""
-    if not file.records:
-        file.add_own_image(error=file.error)
-    return file.records[0]
-
-
-def _read_by_content(
-    found: Discovery, paths: list[Path], class_lists: ClassLists, format: str | None, where: Path
-) -> None:
-    files = [read_label_file(path, class_lists) for path in paths]
-    found.format = _format_of(files, format, found.locator, where)
-    suffix = ONE_PER_IMAGE.get(found.format)
-    ours = [file for file in files if file.format == found.format]
-    folders, suffixes = {f.path.parent for f in ours}, {f.path.suffix.lower() for f in ours}
-    patterns = {_without_split(file.path) for file in ours} if suffix is None else set()
-    for file in files:
-        if file.format == found.format:
-            found.files.append(file)
-        elif file.path.suffix.lower() not in suffixes or (file.format and suffix != ".txt"):
-            continue
-        elif suffix is not None:
-            # What is not recognised may be empty or damaged. It counts if it has an image.
-            among_labels = file.path.parent in folders or "labels" in file.path.parts[-3:]
-            text = (
-                read_label_file(file.path, class_lists, found.format) if suffix == ".txt" else file
-            )
-            if (text.error and among_labels) or (text.records and not file.format):
-                _only_record(text).optional = True
-                found.files.append(text)
-        elif file.error and _without_split(file.path) in patterns:
-            found.files.append(file)
-        elif file.error:
-            found.problems.append(("passed over files that cannot be read", str(file.error)))
-    for file in (file for file in found.files if file.error and not file.records):
-        add = file.add_own_image if suffix else file.add
-        add(error=file.error)
-    found.locator.locate(found.records, whole_files=suffix is None)
-
-
-def _without_split(path: Path) -> tuple[str, ...]:
-    """What a file's name shares with those of the same export's other splits."""
-    words = distinctive(path.stem).split()
-    return tuple(word for word in words if word not in (TRAIN, *HELD_OUT_SPLITS))
 
 
 def _format_of(
@@ -224,10 +129,8 @@ def _format_of(
         raise DotboostError(f"{where} holds labels of several formats, {examples}: pass format=")
     if formats:
         return formats[0]
-    damaged = [file for file in by_format[""] if file.error]
-    for file in damaged:
-        if file.error and (file.path.suffix.lower() != ".txt" or len(damaged) == len(files)):
-            raise file.error
+    if errors := [file.error for file in by_format[""] if file.error]:
+        raise errors[0]
     tables = any(file.path.suffix.lower() in (".csv", ".tsv") for file in files)
     hint = f" A table needs {box_table.NEEDED}." if tables else ""
     sought = format or listed(FORMATS, len(FORMATS))
@@ -235,21 +138,43 @@ def _format_of(
 
 
 def _has_images(files: list[LabelFile], locator: ImageLocator) -> bool:
-    whole_files = files[0].format not in ONE_PER_IMAGE
-    records = [r for f in files for r in (f.records if whole_files else [_only_record(f)])]
-    locator.locate(records, whole_files)
-    damaged = whole_files and any(file.error for file in files)
-    return damaged or any(record.images or record.embedded for record in records)
+    """Whether these files of one format have an image, or are too damaged to tell."""
+    records = [record for file in files for record in file.records]
+    locator.locate(records, files[0].format in ONE_PER_IMAGE)
+    return any(record.exists for record in records)
 
 
-def _add_backgrounds(found: Discovery) -> None:
-    """Add the images beside labelled ones that have no label file, as YOLO's own tools do."""
-    labelled: dict[Path, set[str]] = defaultdict(set)
-    for image in (image for record in found.records for image in record.images):
-        labelled[image.parent].add(stem_of(image.name))
-    own_split = split_named(*Path(os.path.abspath(found.root)).parts[-1:])
-    for folder, stems in labelled.items():
-        # Where all splits share a folder of images, the rest of it may be another split's.
-        if own_split is None or own_split == split_named(*Path(os.path.abspath(folder)).parts):
-            unlabelled = (one for one in images_in(folder) if stem_of(one.name) not in stems)
-            found.files += map(_background, unlabelled)
+def _files_of_format(
+    files: list[LabelFile], found: Discovery, class_lists: ClassLists
+) -> list[LabelFile]:
+    """The files of the chosen format, and those that are too empty or damaged to have a format.
+
+    A damaged file counts if it lies where the others do, or is named as they are, but for its
+    split. Any other is a stray.
+    """
+
+    def pattern(path: Path) -> tuple[str, ...]:
+        names = folder_of(path.parent) if found.one_per_image else distinctive(path.stem).split()
+        return (*(name for name in names if not split_named(name)), path.suffix.lower())
+
+    ours = [file for file in files if file.format == found.format]
+    examples = {file.path.parent: file.path for file in ours}.values()
+    patterns = set(map(pattern, examples if found.one_per_image else (f.path for f in ours)))
+    suffixes, is_text = {one[-1] for one in patterns}, ONE_PER_IMAGE.get(found.format) == ".txt"
+    for file in files:
+        if file.format == found.format or file.path.suffix.lower() not in suffixes:
+            continue
+        among_ours = pattern(file.path) in patterns
+        if is_text:
+            text = read_label_file(file.path, class_lists, found.format)
+            text.records[0].optional = True
+            in_labels = "labels" in file.path.parts[max(0, len(found.root.parts) - 1) :]
+            ours += [text] if among_ours or in_labels or not text.error else []
+        elif file.error and not file.format:
+            if among_ours:
+                ours.append(file)
+                file.fail(file.error, found.one_per_image)
+            else:
+                found.problems.append((UNREADABLE, str(file.error)))
+    order = {file.path: index for index, file in enumerate(files)}
+    return sorted(ours, key=lambda file: order[file.path])

@@ -19,6 +19,15 @@ def folder_of(path: Path) -> Folder:
     return Path(os.path.abspath(path)).parts
 
 
+def with_folder_renamed(path: Path, old: str, new: str) -> Path | None:
+    """The path with `new` for its last folder called `old`, if it has one."""
+    parts = path.parts if old in path.parts else folder_of(path)
+    if old not in parts:
+        return None
+    at = len(parts) - 1 - parts[::-1].index(old)
+    return Path(*parts[:at], new, *parts[at + 1 :])
+
+
 class ImageIndex:
     """Images by folder and stem; and folders by each ancestor, and by their names below it."""
 
@@ -34,11 +43,11 @@ class ImageIndex:
 
     def add(self, images: Iterable[Path]) -> None:
         """Add whole folders of images. A folder that is known already is left as it is."""
-        by_parent: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
+        by_parent: dict[Path, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
         for image in images:
-            by_parent[os.path.dirname(image)][stem_of(image.name)].append(image)  # noqa: PTH120
+            by_parent[image.parent][stem_of(image.name)].append(image)
         for parent, files in by_parent.items():
-            if (folder := folder_of(Path(parent))) not in self.files:
+            if (folder := folder_of(parent)) not in self.files:
                 self._add_folder(folder, dict(files))
 
     def _add_folder(self, folder: Folder, files: dict[str, list[Path]]) -> None:
@@ -71,9 +80,8 @@ def surroundings(root: Path) -> Iterator[list[Path]]:
     """The images in ever wider places around the labels, none far into unrelated folders."""
     whole = Path(os.path.abspath(root))
     nearest = [folder for folder in whole.parents[:2] if folder.name]
-    if "labels" in whole.parts:
-        at = len(whole.parts) - 1 - whole.parts[::-1].index("labels")
-        yield image_files(Path(*whole.parts[:at], "images", *whole.parts[at + 1 :]))
+    if mirror := with_folder_renamed(whole, "labels", "images"):
+        yield image_files(mirror)
     for parent in nearest:
         named = (folder for folder in _listing(parent) if _IMAGE_FOLDER.search(folder.name))
         yield [image for folder in named for image in image_files(folder)]

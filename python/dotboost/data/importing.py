@@ -5,11 +5,11 @@ import warnings
 from collections import defaultdict
 from pathlib import Path
 
-from dotboost.data.assembling import Problems, assemble
+from dotboost.data.assembling import assemble
 from dotboost.data.discovery import Discovery, discover
-from dotboost.data.formats.entries import ANY_SUFFIX, ImageRecord
+from dotboost.data.formats.entries import ANY_SUFFIX, ImageRecord, Problems
 from dotboost.data.origin import Origin
-from dotboost.data.readers import FORMATS, ONE_PER_IMAGE
+from dotboost.data.readers import FORMATS
 from dotboost.data.sample import Sample
 from dotboost.data.splits import select
 from dotboost.errors import DotboostError, DotboostWarning, check_choice, listed
@@ -27,15 +27,17 @@ def import_labels(
     found = discover(path, images, format)
     inputs = [file.path for file in found.files]
     inputs += [image for record in found.records for image in record.images]
-    selection = select(found, split)
+    selection = select(found, None if split is None else str(split))
     records = _merged(_with_images(selection.records, found, images))
-    paths = {record.file for record in selection.records if record.images or not record.optional}
-    files = [file for file in found.files if file.path in paths]
+    used = {record.file for record in records}
+    files = [file for file in found.files if file.path in used]
     problems = found.problems + [problem for file in files for problem in file.problems]
     # The files of a folder share one list of classes, which may be long.
     lists = {id(file.classes): file.classes for file in files}.values()
     samples, names = assemble(records, [name for one in lists for name in one], fields, problems)
-    _warn(problems)
+    messages = _messages(problems)
+    for message in messages:
+        warnings.warn(message, DotboostWarning, stacklevel=3)
     origin = Origin(
         found.format,
         tuple(file.path for file in files if file.format),
@@ -43,6 +45,7 @@ def import_labels(
         selection.split,
         selection.counts,
         (*inputs, *found.settings),
+        tuple(messages),
     )
     return samples, names, origin
 
@@ -52,15 +55,15 @@ def _with_images(
 ) -> list[ImageRecord]:
     """The records that have an image. The others are reported, and are an error if they are all."""
     for record in records:
-        if record.error and (record.images or not record.names):
+        if record.error and record.exists:
             raise record.error
         if len(record.images) > 1 and not record.embedded:
             name, places = _written(record), listed(record.images)
             raise DotboostError(
                 f"{record.file}: the image {name} could be any of {places}: pass images="
             )
-    kept = [record for record in records if record.images or record.embedded]
-    missing = [r for r in records if not (r.images or r.embedded or r.optional)]
+    kept = [record for record in records if record.exists]
+    missing = [record for record in records if not (record.exists or record.optional)]
     if missing and not kept:
         where = f"in {images}" if images else f"near {found.root}: pass images="
         first = missing[0]
@@ -68,10 +71,7 @@ def _with_images(
             f"{first.file}: cannot find the image {_written(first)} {where}"
         )
     for record in missing:
-        by_file = (
-            found.format in ONE_PER_IMAGE and record.file.suffix == ONE_PER_IMAGE[found.format]
-        )
-        place = str(record.file) if by_file else _written(record)
+        place = str(record.file) if found.one_per_image else _written(record)
         found.problems.append(("left out labels whose image is missing", place))
     return kept
 
@@ -102,10 +102,9 @@ def _merged(records: list[ImageRecord]) -> list[ImageRecord]:
     return list(merged.values())
 
 
-def _warn(problems: Problems) -> None:
-    """One warning for each kind of problem."""
+def _messages(problems: Problems) -> list[str]:
+    """One message for each kind of problem."""
     places = defaultdict(list)
     for problem, place in problems:
         places[problem].append(place)
-    for problem, own in places.items():
-        warnings.warn(f"{problem}, {len(own)} in all: {listed(own)}", DotboostWarning, stacklevel=4)
+    return [f"{problem}, {len(own)} in all: {listed(own)}" for problem, own in places.items()]

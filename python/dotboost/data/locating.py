@@ -57,21 +57,21 @@ class ImageLocator:
         self._root, self._images, self._below = root, images, below
         self._index, self._searched = ImageIndex(), False
 
-    def locate(self, records: Sequence[ImageRecord], whole_files: bool) -> None:
+    def locate(self, records: Sequence[ImageRecord], one_per_image: bool) -> None:
         """Set each record's `images`. A later name is tried only for images that are still free."""
         names = {record: record.names[0] for record in records if record.names}
-        found = self._find(names, whole_files)
+        found = self._find(names, one_per_image)
         for rank in range(1, max((len(record.names) for record in names), default=0)):
             retried = {r: r.names[rank] for r in names if not found[r] and rank < len(r.names)}
             if any(self._index.folders_with.get(stem_of(name)) for name in retried.values()):
                 taken = {image for images in found.values() for image in images}
-                second = self._find(names | retried, whole_files)
+                second = self._find(names | retried, one_per_image)
                 found |= {r: second[r] for r in retried if taken.isdisjoint(second[r])}
         for record in names:
             record.images = found[record]
 
     def _find(
-        self, names: dict[ImageRecord, str], whole_files: bool
+        self, names: dict[ImageRecord, str], one_per_image: bool
     ) -> dict[ImageRecord, list[Path]]:
         found = {record: self._as_written(record, name) for record, name in names.items()}
         if all(found.values()):
@@ -79,7 +79,7 @@ class ImageLocator:
         groups: dict[_Place, list[ImageRecord]] = defaultdict(list)
         for record, name in names.items():
             written = name.replace("\\", "/").rpartition("/")[0]
-            stem = record.file.stem if whole_files else ""
+            stem = "" if one_per_image else record.file.stem
             groups[_Place(record.file.parent, written, record.subset, stem)].append(record)
         self._search({stem_of(name) for record in names for name in record.names}, list(groups))
         pairings = [

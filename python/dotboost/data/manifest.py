@@ -130,12 +130,3 @@ def _places(written: str, bases: list[Path], is_image: bool = False) -> Iterator
     for tail in tails:
         for base in bases:
             yield Path(os.path.normpath(base / tail))
-
-
-def label_path(path: Path) -> Path:
-    """The path with "labels" for its last folder "images", which is where YOLO looks for labels."""
-    parts = list(path.parts)
-    for at in reversed(range(len(parts))):
-        if parts[at] == "images":
-            return Path(*parts[:at], "labels", *parts[at + 1 :])
-    return path

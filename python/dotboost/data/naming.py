@@ -76,3 +76,13 @@ def split_in(*names: str) -> str | None:
     # Within a longer name, "dev" is more often a device or a developer.
     partial = (word for word in words if word in _SPLIT_WORDS and word != "dev")
     return split_named(*names) or next(partial, None)
+
+
+def subset_name(written: str) -> str:
+    """The name of a split that a file declares, with one spelling for each of the usual ones."""
+    return split_in(written) or written.casefold()
+
+
+def is_trainval(name: str) -> bool:
+    """Whether a name stands for the training and the validation split together."""
+    return bool(re.search(r"train[\W_]?val", name, re.IGNORECASE))

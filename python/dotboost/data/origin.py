@@ -19,6 +19,8 @@ class Origin:
     splits: dict[str, int]
     # Every label file and image of every split: no output may replace one.
     inputs: tuple[Path, ...]
+    # What was passed over or put right, as it was given in warnings.
+    problems: tuple[str, ...]
 
     def __str__(self) -> str:
         files = listed(self.label_files)
@@ -26,9 +28,7 @@ class Origin:
             folders = listed(path.parent for path in self.label_files)
             files = f"{len(self.label_files)} files in {folders}"
         settings = f", with {listed(self.settings)}" if self.settings else ""
-        others = [f"{name} ({count})" for name, count in self.splits.items() if name != self.split]
-        rest = f"; the set {'also ' * (self.split in self.splits)}has {listed(others)}" * bool(
-            others
-        )
-        split = f"{self.split}{rest}" if self.split else "none found, so all images were taken"
+        split = self.split or "none found, so every image was taken"
+        if others := [f"{name} ({n})" for name, n in self.splits.items() if name != self.split]:
+            split += f". The set also has {listed(others)}"
         return f"Labels: {files} ({self.format}){settings}.\nSplit: {split}."

@@ -67,7 +67,7 @@ ManifestOf = Callable[[Path], Manifest | None]
 
 def read_label_file(path: Path, manifest_of: ManifestOf, text_format: str = "") -> LabelFile:
     """Read a file in its own format, or as lines of this one. A fault is kept in `error`."""
-    file = LabelFile(path)
+    file = LabelFile(path, text_format)
     try:
         with blamed_on(path):
             file.format, content = (
@@ -80,7 +80,7 @@ def read_label_file(path: Path, manifest_of: ManifestOf, text_format: str = "") 
             elif file.format:
                 _READERS[file.format](file, content)
     except DotboostError as error:
-        file.error, file.records = error, []
+        file.fail(error, file.format in ONE_PER_IMAGE)
     return file
 
 

@@ -66,6 +66,7 @@ def inspect_data(data: Dataset, progress: Progress | None = None) -> tuple[str, 
     notes = [
         f"{len(names)} images {problem}: {listed(names, 4)}" for problem, names in problems.items()
     ]
+    notes += data.origin.problems if data.origin else ()
     if rare := [row[0] for row in rows[1:] if int(row[1]) < _FEW_OBJECTS]:
         notes.append(f"classes with under {_FEW_OBJECTS} objects: {listed(rare)}")
     lines += [f"Problem: {note}" for note in notes] or [

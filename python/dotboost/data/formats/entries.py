@@ -13,6 +13,8 @@ from dotboost.errors import DotboostError
 from dotboost.geometry.outlines import Outline, turned
 
 Box: TypeAlias = tuple[float, float, float, float]
+# What was passed over or put right, and where.
+Problems: TypeAlias = list[tuple[str, str]]
 # Stands for the extension in the name of an image of which only the stem is known.
 ANY_SUFFIX = ".*"
 
@@ -73,6 +75,11 @@ class ImageRecord:
     # The files that fit the names, once they have been looked for. More than one is ambiguous.
     images: list[Path] = field(default_factory=list)
 
+    @property
+    def exists(self) -> bool:
+        """Whether there is an image; or may be, behind a file too damaged to name any."""
+        return bool(self.images) or self.embedded or not self.names
+
 
 @dataclass(eq=False)
 class LabelFile:
@@ -84,8 +91,7 @@ class LabelFile:
     records: list[ImageRecord] = field(default_factory=list)
     # Class names in the order that the file gives, if it gives one.
     classes: list[str] = field(default_factory=list)
-    # What was passed over or put right, and where.
-    problems: list[tuple[str, str]] = field(default_factory=list)
+    problems: Problems = field(default_factory=list)
     # True if the images are one set, whatever their folders are called.
     undivided: bool = False
     error: DotboostError | None = None
@@ -104,6 +110,12 @@ class LabelFile:
         if written.replace("\\", "/").rpartition("/")[2].rpartition(".")[0] == stem:
             return self.add(written, **details)
         return self.add(stem + ANY_SUFFIX, stem, *filter(None, [written]), **details)
+
+    def fail(self, error: DotboostError, one_per_image: bool) -> None:
+        """Put one record that holds the error in place of whatever was read."""
+        self.error, self.records = error, []
+        add = self.add_own_image if one_per_image else self.add
+        add(error=error)
 
     def pass_over(self, kind: object, place: object) -> None:
         """Note a shape that is not read, such as a point or a line."""
