@@ -112,7 +112,7 @@ def test_suggestions_become_labels_only_when_accepted(browser, serve, folder, tr
 
     page.click(PLACES[4])
     page.push("[data-action=remove]")
-    page.press("[[[[[")
+    page.press(",,,,,")
     page.wait_for_count(".suggestion", 2)
     page.press("a", Keys.SHIFT)
     (sample,) = saved(page, folder)

@@ -41,7 +41,7 @@ class OutputFile:
         except Timeout:
             raise DotboostError(f"{path} is in use by another `dotboost label`") from None
         except OSError as error:
-            raise DotboostError(f"cannot write {path}: {error.strerror}") from error
+            raise DotboostError(f"cannot write {path}: {error.strerror}; see --output") from error
         self._known_state = self._state()
         self._sizes: dict[Path, tuple[int, int]] = {}
         # Each image's sample as it was last written, with its JSON. A save encodes only the rest.

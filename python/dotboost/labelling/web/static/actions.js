@@ -85,7 +85,11 @@ export function actionsOf(page) {
       run: thenReveal(() => editor.selectNext(editor.shownSuggestions)),
     },
     remove: { keys: ["X", "Delete", "Backspace"], enabled: hasSelection, run: thenReveal(() => editor.remove()) },
-    toggleIgnored: { keys: ["I"], enabled: hasSelection, run: () => editor.modify({ ignored: !editor.selected.ignored }) },
+    toggleIgnored: {
+      keys: ["I"],
+      enabled: hasSelection,
+      run: () => editor.modify({ ignored: !editor.selected.ignored }),
+    },
     nextDoubt: { keys: ["D"], enabled: () => page.status.doubts.length > 0, run: () => page.openNextDoubt() },
     trainFinal: {
       keys: ["T"],
@@ -104,8 +108,8 @@ export function actionsOf(page) {
     },
     previous: { keys: ["ArrowLeft"], help: "Previous, next file", run: step(-1) },
     following: { keys: ["ArrowRight"], help: "Previous, next file", run: step(1) },
-    lower: { keys: ["["], help: "Confidence", repeats: true, run: slide(-THRESHOLD_STEP) },
-    raise: { keys: ["]"], help: "Confidence", repeats: true, run: slide(THRESHOLD_STEP) },
+    lower: { keys: [","], help: "Confidence down, up", repeats: true, run: slide(-THRESHOLD_STEP) },
+    raise: { keys: ["."], help: "Confidence down, up", repeats: true, run: slide(THRESHOLD_STEP) },
     nextLabel: { keys: ["L"], help: "Next label, deselect", run: thenReveal(() => editor.selectNext(editor.boxes)) },
     deselect: { keys: ["Escape"], help: "Next label, deselect", run: () => (editor.selected = pointer.drag = null) },
     hide: { keys: ["H"], help: "Hide or show boxes", run: () => (page.boxesAreHidden = !page.boxesAreHidden) },

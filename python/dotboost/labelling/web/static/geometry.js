@@ -6,6 +6,8 @@ export const area = ([x0, y0, x1, y1]) => (x1 - x0) * (y1 - y0);
 
 export const shortSide = ([x0, y0, x1, y1]) => Math.min(x1 - x0, y1 - y0);
 
+export const widened = (box, margin) => box.map((side, i) => side + (i < 2 ? -margin : margin));
+
 export function contains([x0, y0, x1, y1], [x, y], margin = 0) {
   return x >= x0 - margin && x <= x1 + margin && y >= y0 - margin && y <= y1 + margin;
 }

@@ -8,10 +8,11 @@ const SYMBOLS = { ArrowLeft: "←", ArrowRight: "→", Escape: "Esc", Delete: "D
 const keyCap = (key) => element("kbd", {}, SYMBOLS[key] ?? key.replace("Shift+", "⇧"));
 
 function keyOf(event) {
-  const isLetter = /^[a-z]$/i.test(event.key);
+  // On a keyboard with another alphabet, a letter key counts by its place.
+  const key = /^\p{L}$/u.test(event.key) && event.key > "z" ? event.code.replace("Key", "") : event.key;
   const control = event.ctrlKey || event.metaKey ? "Ctrl+" : "";
   // Which keyboards need Shift for a digit or a sign varies, so it counts only with letters.
-  return control + (isLetter ? (event.shiftKey ? "Shift+" : "") + event.key.toUpperCase() : event.key);
+  return control + (/^[a-z]$/i.test(key) ? (event.shiftKey ? "Shift+" : "") + key.toUpperCase() : key);
 }
 
 /** `perform` is given a function that carries out an action. Returns one that updates the buttons. */

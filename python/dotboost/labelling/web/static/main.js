@@ -29,6 +29,7 @@ class Page {
   /** The state of the server that the editor's suggestions were asked in, and their model. */
   #suggested = null;
   #suggestedBy = null;
+  #beingDetected = new Set();
   #doubt = null;
   #doubtsSeen = new Set();
 
@@ -169,7 +170,11 @@ class Page {
     // A new model's boxes wait until the user has answered the ones in hand.
     const isAnswering = editor.suggestionIsSelected || byId("finish-dialog").open;
     if (isAnswering && this.#suggestedBy !== model?.number) return;
-    const { revision, suggestions } = await get(`images/${index}/suggestions`);
+    // Requests for a large image would pile up, and saves would have to wait behind them.
+    if (this.#beingDetected.has(index)) return;
+    this.#beingDetected.add(index);
+    const answer = get(`images/${index}/suggestions`).finally(() => this.#beingDetected.delete(index));
+    const { revision, suggestions } = await answer;
     if (editor.index !== index || revision !== labels.revisionOf(index) || pointer.drag?.box) return;
     if (model && !this.#thresholdIsChosen) editor.threshold = model.threshold;
     editor.suggest(suggestions);

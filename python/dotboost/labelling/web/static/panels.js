@@ -1,8 +1,12 @@
 // Draws the page from its state.
 
 import { byId, counted, percent, write } from "./dom.js";
+import { widened } from "./geometry.js";
 import { drawClasses, drawImages } from "./lists.js";
 import { classColour } from "./view.js";
+
+// Screen pixels between a doubted box and the frame that points to it.
+const DOUBT_MARGIN = 7;
 
 const button = (action) => document.querySelector(`[data-action="${action}"]`);
 
@@ -28,19 +32,20 @@ function drawStage(page) {
     caption,
   });
   const name = (box) => (several || box === selected ? page.className(box.classId) : "");
-  const boxes = [
-    ...(doubt ? [{ xyxy: doubt.xyxy.map((at, i) => at + (i < 2 ? -7 : 7) / page.view.scale), kind: "doubt" }] : []),
+  const boxes = page.boxesAreHidden ? [] : [
+    ...(doubt ? [{ xyxy: widened(doubt.xyxy, DOUBT_MARGIN / page.view.scale), kind: "doubt" }] : []),
     ...editor.boxes.map((box) => (box.ignored ? drawn(box, "ignored", "ignored") : drawn(box, "label", name(box)))),
     ...editor.shownSuggestions.map((box) => drawn(box, "suggestion", `${name(box)} ${percent(box.confidence)}`)),
   ];
-  const draft = drag?.mode === "draw" && drag.xyxy ? [drawn({ xyxy: drag.xyxy, classId: editor.classId }, "draft")] : [];
-  page.view.draw([...(page.boxesAreHidden ? [] : boxes), ...draft], pointer.guide);
+  if (drag?.mode === "draw" && drag.xyxy) boxes.push(drawn({ xyxy: drag.xyxy, classId: editor.classId }, "draft"));
+  page.view.draw(boxes, pointer.guide);
 }
 
 function drawBars(page) {
   const { editor, labels } = page;
   write("image-name", page.folder.images[page.index] ?? "");
-  write("saved", labels.failure ? "Not saved" : labels.unsaved.length ? "Saving…" : page.summary.version ? "Saved" : "");
+  if (labels.unsaved.length) write("saved", labels.failure ? "Not saved" : "Saving…");
+  else write("saved", page.summary.version ? "Saved" : "");
   button("toggleFinished").ariaPressed = String(editor.finished);
   byId("finished").classList.toggle("finished", editor.finished);
   const alert = (labels.failure && `Not saved yet; trying again. ${labels.failure}`) || page.offline || page.notice;
@@ -72,8 +77,8 @@ function hint(page) {
     }[doubt.kind];
   }
   if (editor.suggestionIsSelected) return "Accept or reject this suggestion, or drag it to correct it.";
-  if (editor.shownSuggestions.length) return "Dashed boxes are suggestions. Click one or press S to review them, or accept them all.";
-  if (page.finishedCount === page.folder.images.length) return "Every image is finished. Press T to train the model and save it.";
+  if (editor.shownSuggestions.length) return "Dashed boxes are suggestions. Press S to review them, or accept them all.";
+  if (page.finishedCount === page.folder.images.length) return "All finished. Press T to train and save the model.";
   if (editor.finished) return "This image is finished. Press N for the next.";
   if (!page.boxCount) return `Drag a box around an object. Suggestions start after ${page.folder.fewestBoxes} boxes.`;
   if (lacking > 0) return `Draw ${lacking} more, here or in other images, and suggestions start.`;
@@ -98,7 +103,8 @@ function drawModel({ status, folder, summary }) {
   write("doubts", status.doubtCount ? `Check ${counted(status.doubtCount, "doubted label")}` : "No doubted labels");
   drawEstimate(status.estimates);
   const isSaved = status.savedVersion !== null && !status.final;
-  const advice = status.savedVersion < summary.version ? "The labels have changed since." : "Run it with dotboost detect.";
+  const isOutdated = status.savedVersion < summary.version;
+  const advice = isOutdated ? "The labels have changed since." : "Run it with dotboost detect.";
   write("model-saved", isSaved ? `Saved ${folder.modelPath}\n${advice}` : "");
 }
 
