@@ -151,7 +151,44 @@ def csv():
     }
 
 
-FORMATS = [coco, voc, yolo, labelme, cvat, imglab, opencv, kitti, csv]
+def dota():
+    return {
+        f"{stem}.txt": "imagesource:camera\n"
+        + "".join(f"{a} {b} {c} {b} {c} {d} {a} {d} {n} 0\n" for n, a, b, c, d in marks)
+        for stem, marks in LABELS.items()
+    }
+
+
+def via():
+    def region(name, a, b, c, d):
+        shape = {"name": "rect", "x": a, "y": b, "width": c - a, "height": d - b}
+        return {"shape_attributes": shape, "region_attributes": {"class": name}}
+
+    images = {
+        f"{stem}.png99": {"filename": f"{stem}.png", "regions": [region(*m) for m in marks]}
+        for stem, marks in LABELS.items()
+    }
+    return {"via_export.json": json.dumps(images, indent=1)}
+
+
+def label_studio():
+    def result(name, a, b, c, d):
+        shares = np.divide([a, b, c - a, d - b], [WIDTH, HEIGHT] * 2) * 100
+        value = dict(zip(["x", "y", "width", "height"], shares, strict=True))
+        size = {"original_width": WIDTH, "original_height": HEIGHT}
+        return {**size, "value": {**value, "rectanglelabels": [name]}}
+
+    tasks = [
+        {
+            "data": {"image": f"/data/upload/1/0a1b2c3d-{stem}.png"},
+            "annotations": [{"result": [result(*mark) for mark in marks]}],
+        }
+        for stem, marks in LABELS.items()
+    ]
+    return {"project-1.json": json.dumps(tasks, indent=1)}
+
+
+FORMATS = [coco, voc, yolo, labelme, cvat, imglab, opencv, kitti, csv, dota, via, label_studio]
 
 
 def write(files, folder, windows=False):

@@ -225,6 +225,7 @@ BOMB = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(9))
         ({**exports.voc(), **exports.coco()}, "several formats.*pass format="),
         ({**exports.coco(), "copy.json": exports.coco()["labels.json"]}, "both label"),
         ({}, "found no labels"),
+        ({"one.json": '{"shapes": [{"label": null, "points": [1, 2]}]}'}, "a class has no name"),
     ],
 )
 def test_a_fault_is_named_with_its_file(tmp_path, files, cause):

@@ -40,6 +40,7 @@ def taken(root, path=".", **options):
         "path: /content/elsewhere\ntrain: images/day\nval: images/night",
         "train: C:\\old\\images\\day\nval: C:\\old\\images\\night",
         "train: parts/images/day\nval: parts/images/night",
+        "Train: images/day\nValidation: images/night",
         "train: first.txt\nval: second.txt",
     ],
 )
@@ -93,10 +94,14 @@ def test_what_a_manifest_leaves_out_is_reported(root, paths, splits, images, war
 @pytest.mark.parametrize(
     ("files", "path", "cause"),
     [
-        ({"data.yaml": f"{NAMES}train: images/dawn\nval: images/day"}, ".", "find images/dawn"),
-        ({"x.yaml": f"{NAMES}train: other/images"}, "x.yaml", "find other/images"),
+        (
+            {"data.yaml": f"{NAMES}train: images/dawn\nval: images/day"},
+            ".",
+            "images of images/dawn",
+        ),
+        ({"x.yaml": f"{NAMES}train: other/images"}, "x.yaml", "images of other/images"),
         ({"a.yaml": NAMES, "b.yaml": "names: [bolt]"}, ".", "name the one to read"),
-        ({"data.yaml": "names: [nut"}, ".", "not valid YAML"),
+        ({"x.yaml": "names: [nut"}, ".", "not valid YAML"),
     ],
 )
 def test_a_manifest_that_cannot_be_followed_is_refused(root, files, path, cause):
@@ -209,8 +214,30 @@ def test_a_table_may_name_its_own_splits(root):
             "images/a.png",
             "images/b.png",
         ),
+        (
+            "train_images/a.png train_images/b.png",
+            {"boxes.csv": f"{TABLE},split\na,nut,80,30,120,70,train\nb,nut,80,30,120,70,val"},
+            "train_images/a.png",
+            "train_images/b.png",
+        ),
+        (
+            "train/a.png val/a.png",
+            {"boxes.csv": f"{TABLE},split\na,nut,80,30,120,70,train\na,nut,80,30,120,70,val"},
+            "train/a.png",
+            "val/a.png",
+        ),
     ],
-    ids=["one folder", "re-split", "coco", "copies", "by image", "darknet", "lists"],
+    ids=[
+        "one folder",
+        "re-split",
+        "coco",
+        "copies",
+        "by image",
+        "darknet",
+        "lists",
+        "column",
+        "twins",
+    ],
 )
 def test_each_split_gets_its_own_images(root, paths, files, train, held_out):
     lay_out(root, paths, files)
@@ -221,6 +248,18 @@ def test_each_split_gets_its_own_images(root, paths, files, train, held_out):
 def test_one_split_of_labels_takes_no_backgrounds_from_another(root):
     lay_out(root, "images/a.png images/b.png labels/train/a.txt labels/val/b.txt")
     assert taken(root, "labels/train") == ("images/a.png", "")
+
+
+def test_the_name_of_the_set_s_own_folder_chooses_no_images(tmp_path):
+    root = tmp_path / "work/test_rig"
+    lay_out(root, "train/a.png test/b.png", {"labels.json": coco_of("a.png b.png")})
+    assert taken(root) == ("train/a.png", "")
+
+
+def test_a_manifest_divides_images_that_are_given_apart(root):
+    files = {"set/data.yaml": f"{NAMES}train: images/day\nval: images/night"}
+    lay_out(root, "x/day/a.png x/night/a.png set/labels/day/a.txt set/labels/night/a.txt", files)
+    assert taken(root, "set/data.yaml", images=root / "x") == ("x/day/a.png", "")
 
 
 def test_a_saved_set_is_one_set(root):

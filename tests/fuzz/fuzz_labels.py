@@ -15,7 +15,8 @@ import dotboost
 import exports
 
 EXPORTS = [export() for export in exports.FORMATS] + [
-    {"data.yaml": "names: {0: a, 1: b}", "one.txt": "1 .5 .5 .2 .2"}
+    {"data.yaml": "train: ../images\nnames: {0: a, 1: b}", "one.txt": "1 .5 .5 .2 .2"},
+    {"train.txt": "one.png", "one.txt": "1 .5 .5 .2 .2"},
 ]
 
 

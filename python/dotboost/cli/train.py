@@ -39,12 +39,18 @@ from dotboost.prior.recipe import PriorRecipe
 @click.option("--features", type=click.Choice(KINDS), help="For a prior.  [default: haar]")
 @click.option("--position", is_flag=True, help="For a prior: the camera is fixed.")
 @click.option("--seed", type=int, default=0, help="The same data and seed give the same model.")
+@click.option(
+    "--metadata",
+    multiple=True,
+    metavar="FIELD",
+    help="Keep this field of the labels in the model, for `transfer`. Repeatable.",
+)
 @options.dataset
 @options.value_range
 @options.threads
 def train(
     data: Path,
-    read: Callable[[Path], Dataset],
+    read: Callable[..., Dataset],
     output: Path | None,
     backgrounds: Path | None,
     paper: bool,
@@ -52,20 +58,21 @@ def train(
     features: Kind | None,
     position: bool,
     seed: int,
+    metadata: tuple[str, ...],
     value_range: ValueRange | None,
     **settings: float | None,
 ) -> None:
     """Train a detector on DATA: a label file, or a folder from any labelling tool."""
     changes: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
-    if prior and (backgrounds or changes.keys() - {"flip"}):
+    if prior and (backgrounds or metadata or changes.keys() - {"flip"}):
         raise DotboostError(
-            "--backgrounds, --rotation and --effort are for a detector, not a prior"
+            "--backgrounds, --metadata, --rotation and --effort are for a detector, not a prior"
         )
     if not prior and (features or position):
         raise DotboostError("--features and --position need --prior")
     output = output or _new_file(Path("prior.dotboost" if prior else "model.dotboost"))
     options.check_model_output(output)
-    labelled = read(data)
+    labelled = read(data, metadata=metadata)
     check_not_input([output], _inputs(labelled, backgrounds))
     click.echo(labelled.description())
     start = time.perf_counter()

@@ -1,13 +1,15 @@
 """Finding the file that names the classes of YOLO's labels."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from dotboost.data.formats import yolo
-from dotboost.data.formats.documents import read_lines
+from dotboost.data.formats.documents import MOST_BYTES, read_lines
 from dotboost.data.manifest import YAML_SUFFIXES, Manifest, list_images, read_manifest
 from dotboost.errors import DotboostError, listed
+from dotboost.io.files import read_file
 
 CLASS_LIST = re.compile(r"(_|predefined_)?classes\.txt|labels\.txt|.*\.(names|labels)", re.I)
 _USUAL_STEMS = ("data", "dataset")
@@ -20,7 +22,7 @@ def manifest_among(files: Iterable[Path], with_splits: bool = False) -> Manifest
     paths = [path for path in files if path.suffix.lower() in YAML_SUFFIXES]
     usual = [path for path in paths if path.stem.lower() in _USUAL_STEMS]
     manifests = list(filter(None, map(read_manifest, usual))) or list(
-        filter(None, map(_try, paths))
+        filter(None, map(_if_manifest, paths))
     )
     manifests = [one for one in manifests if one.sources or not with_splits]
     if len(manifests) > 1:
@@ -32,11 +34,13 @@ def manifest_among(files: Iterable[Path], with_splits: bool = False) -> Manifest
     return next(iter(manifests), None)
 
 
-def _try(path: Path) -> Manifest | None:
+def _if_manifest(path: Path) -> Manifest | None:
     """A manifest, or None for any other YAML file, however broken."""
     try:
         return read_manifest(path)
     except DotboostError:
+        if os.path.isfile(path) and re.search(rb"^names\s*:", read_file(path, MOST_BYTES), re.M):
+            raise
         return None
 
 

@@ -61,8 +61,9 @@ def discover(path: Path, images: Path | None, format: str | None) -> Discovery:
     manifest = named or (_own_manifest(root, found.contents) if may_be_yolo else None)
     class_lists = ClassLists(root, manifest)
     if manifest and manifest.sources:
-        found.listing = _listing(manifest, bool(named and not images), found.problems)
-    if found.listing and may_be_yolo and not images:
+        found.listing = list_images(manifest, images)
+        _check_listing(found.listing, bool(named and not images), found.problems)
+    if found.listing and found.listing.found and may_be_yolo and not images:
         found.format, found.files = read_listed(found.listing, found.contents, class_lists)
     if not found.files:
         paths = [one for one in found.contents if one.suffix.lower() in LABEL_SUFFIXES]
@@ -76,7 +77,7 @@ def discover(path: Path, images: Path | None, format: str | None) -> Discovery:
             found.files += backgrounds(found.records, root)
             # A manifest above the folder still says which of its images are in which split.
             if not manifest and (above := class_lists(root)):
-                found.listing = list_images(above)
+                found.listing = list_images(above, images)
     found.settings += class_lists.used()
     return found
 
@@ -101,17 +102,16 @@ def _own_manifest(root: Path, contents: Sequence[Path]) -> Manifest | None:
     return next(filter(None, below), None)
 
 
-def _listing(manifest: Manifest, required: bool, problems: Problems) -> Listing | None:
-    """The manifest's images. If it has none here and is not `required`, it is some other set's."""
-    listing = list_images(manifest)
+def _check_listing(listing: Listing, required: bool, problems: Problems) -> None:
+    """Refuse or report what a manifest lists in vain. If that is all, it may be another set's."""
+    path = listing.manifest.path
     lost_training = [written for split, written in listing.lost if split == TRAIN]
     if lost_training if listing.found else required:
         lost = listed(lost_training or [written for _, written in listing.lost])
-        raise DotboostError(f"{manifest.path}: cannot find {lost}")
+        raise DotboostError(f"{path}: cannot find the images of {lost}")
     # Roboflow lists a test split whether or not there is one.
-    problem = f"cannot find what {manifest.path} lists"
+    problem = f"cannot find some images that {path} lists"
     problems += [(problem, written) for split, written in listing.lost if split != "test"]
-    return listing if listing.found else None
 
 
 def _format_of(
@@ -129,10 +129,13 @@ def _format_of(
         raise DotboostError(f"{where} holds labels of several formats, {examples}: pass format=")
     if formats:
         return formats[0]
-    if errors := [file.error for file in by_format[""] if file.error]:
-        raise errors[0]
+    errors = [(file.path.suffix.lower(), file.error) for file in by_format[""] if file.error]
+    for suffix, error in errors:
+        if suffix != ".txt":
+            raise error
     tables = any(file.path.suffix.lower() in (".csv", ".tsv") for file in files)
     hint = f" A table needs {box_table.NEEDED}." if tables else ""
+    hint += "".join(f" {error}." for _, error in errors[:1])
     sought = format or listed(FORMATS, len(FORMATS))
     raise NoLabelsFound(f"found no labels in {where}; looked for {sought}.{hint}")
 

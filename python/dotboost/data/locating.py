@@ -20,8 +20,8 @@ from dotboost.data.naming import (
     split_in,
     split_named,
     stem_and_suffix,
+    stem_of,
 )
-from dotboost.data.naming import stem_of as stem_of
 from dotboost.io.images import SUFFIXES, image_files
 
 _MASK_FOLDER = re.compile(r"mask|segmentation", re.IGNORECASE)
@@ -32,9 +32,8 @@ class _Place(NamedTuple):
 
     label_folder: Path
     written_folder: str
-    subset: str
-    # The stem of a label file of many images, as "val" or "cam1".
-    file_stem: str
+    # What may tell folders apart: a table's split, or the stem of a label file of many images.
+    hint: str
 
 
 @dataclass
@@ -79,8 +78,8 @@ class ImageLocator:
         groups: dict[_Place, list[ImageRecord]] = defaultdict(list)
         for record, name in names.items():
             written = name.replace("\\", "/").rpartition("/")[0]
-            stem = "" if one_per_image else record.file.stem
-            groups[_Place(record.file.parent, written, record.subset, stem)].append(record)
+            hint = record.subset or ("" if one_per_image else record.file.stem)
+            groups[_Place(record.file.parent, written, hint)].append(record)
         self._search({stem_of(name) for record in names for name in record.names}, list(groups))
         pairings = [
             self._pair(place, {stem_of(names[r]) for r in groups[place]}) for place in groups
@@ -120,45 +119,65 @@ class ImageLocator:
                 self._index.add(images)
 
     def _pair(self, place: _Place, stems: set[str]) -> _Pairing:
+        """The folders of a group: the one it names, or its mirror image, or those most like it."""
         index, written = self._index, distinctive_names(place.written_folder.split("/"))
         if written and os.path.isdir(direct := self._written_folder(place)):
             return _Pairing({folder_of(direct)}, (len(distinctive_names(folder_of(direct))), True))
+        scope, label_names = self._scope(place.label_folder, stems)
+        own, depth = label_names + written, len(distinctive_names(scope))
+        # A path that was written before the set was split says less than the label file's name.
+        split = split_named(*label_names) or (
+            None if split_in(place.hint) else split_named(*written)
+        )
 
-        # Look no further than the nearest folder above the labels that has any of their images.
-        labels = folder_of(place.label_folder)
-        if self._images:
-            scope, own_folders = folder_of(self._images), labels[len(folder_of(self._root)) :]
-        else:
-            above = (labels[:depth] for depth in range(len(labels), 0, -1))
-            scope = next((f for f in above if not stems.isdisjoint(index.stems_below[f])), ())
-            own_folders = labels[len(scope) :]
-        declared = distinctive_names([*own_folders, place.subset])
-        own, depth = declared + written, len(distinctive_names(scope))
+        def in_our_split(names: tuple[str, ...]) -> bool:
+            return split is None or split_named(*names) in (None, split)
 
-        for start in range(len(own)):
-            folders = index.holding(index.by_path[scope, own[start:]], stems)
-            if folders and not _in_other_split(own[start:], declared, written, place):
-                return _Pairing(folders, (depth + len(own) - start, True))
+        for names in (own[start:] for start in range(len(own))):
+            if in_our_split(names) and (
+                folders := index.holding(index.by_path[scope, names], stems)
+            ):
+                return _Pairing(folders, (depth + len(names), True))
 
-        hints = distinctive_names([*labels[-2:], place.file_stem])
-        folders, shared = index.below[scope], 0
-        for name in reversed(own):
-            if narrower := folders & index.by_name[scope, name]:
-                folders, shared = narrower, shared + 1
-        alike = [index.by_name[scope, name] for name in hints[-1:]]
-        alike += [index.by_split[scope, split] for split in [split_in(*hints, *declared)] if split]
-        for some in alike:
-            folders = folders & some or folders
-        folders = index.holding(folders, stems)
-        # A folder with no name of its own, such as "images", is open to all.
-        if not folders:
-            folders, shared = index.holding(index.by_path[scope, ()], stems), 0
-
-        names = {folder: distinctive_names(folder[len(scope) :]) for folder in folders}
-        folders = {f for f in folders if not _in_other_split(names[f], declared, written, place)}
-        expected = {f for f in folders if set(names[f]) <= {*own, *hints}}
+        # Labels and images that are given apart have only their folders' own names in common.
+        outer = folder_of(place.label_folder)[-2:] if self._images else ()
+        hints = distinctive_names([*filter(split_named, outer), place.hint])
+        folders, shared = self._most_alike(scope, own, hints, stems)
+        below = {folder: distinctive_names(folder[len(scope) :]) for folder in folders}
+        folders = {folder for folder in folders if in_our_split(below[folder])}
+        expected = {folder for folder in folders if set(below[folder]) <= {*own, *hints}}
         folders = expected or {f for f in folders if not _MASK_FOLDER.search(f[-1])} or folders
         return _Pairing(folders, (depth + shared, False), not expected and shared < len(own))
+
+    def _scope(self, label_folder: Path, stems: set[str]) -> tuple[Folder, tuple[str, ...]]:
+        """The folder to look in and no further, and the names of the labels' folders below it.
+
+        It is the nearest folder above the labels that has any of their images.
+        """
+        labels = folder_of(label_folder)
+        if self._images:
+            return folder_of(self._images), distinctive_names(labels[len(folder_of(self._root)) :])
+        above = (labels[:depth] for depth in range(len(labels), 0, -1))
+        scope = next((f for f in above if not stems.isdisjoint(self._index.stems_below[f])), ())
+        return scope, distinctive_names(labels[len(scope) :])
+
+    def _most_alike(
+        self, scope: Folder, names: tuple[str, ...], hints: tuple[str, ...], stems: set[str]
+    ) -> tuple[set[Folder], int]:
+        """The folders that have most of these names, innermost first, and how many they have."""
+        index = self._index
+        folders, shared = index.below[scope], 0
+        for name in reversed(names):
+            if narrower := folders & index.by_name[scope, name]:
+                folders, shared = narrower, shared + 1
+        for name in hints[-1:]:
+            folders = folders & index.by_name[scope, name] or folders
+        if split := split_in(*hints) or split_in(*names):
+            folders = folders & index.by_split[scope, split] or folders
+        if holding := index.holding(folders, stems):
+            return holding, shared
+        # A folder with no name of its own, such as "images", is open to all.
+        return index.holding(index.by_path[scope, ()], stems), 0
 
     def _fitting(self, record: ImageRecord, name: str, pairing: _Pairing) -> list[Path]:
         """The files of this stem in the paired folders; of several, those most like the name."""
@@ -170,14 +189,6 @@ class ImageLocator:
             files = [file for file in files if file.stem == stem] or files
             files = [file for file in files if file.parent == record.file.parent] or files
         return files
-
-
-def _in_other_split(
-    names: Sequence[str], declared: Sequence[str], written: Sequence[str], place: _Place
-) -> bool:
-    """Whether a folder of these names is one split's, and the labels' folder is another's."""
-    ours = split_named(*declared) or (None if split_in(place.file_stem) else split_named(*written))
-    return ours is not None and split_named(*names) not in (None, ours)
 
 
 def _settle(pairings: list[_Pairing]) -> None:
@@ -204,7 +215,7 @@ def _without_stand_ins(
     for (_, image), records in rivals.items():
         if len(records) > 1:
             actual = distinctive_names(folder_of(image.parent))
-            spellings = {record: _spelling(record, names[record], image) for record in records}
+            spellings = {record: _spelling(names[record], image) for record in records}
             ranks = {
                 spelling: (actual[len(actual) - len(spelling[0]) :] == spelling[0], spelling[1])
                 for spelling in spellings.values()
@@ -214,8 +225,8 @@ def _without_stand_ins(
     return found
 
 
-def _spelling(record: ImageRecord, name: str, image: Path) -> tuple[tuple[str, ...], bool]:
+def _spelling(name: str, image: Path) -> tuple[tuple[str, ...], bool]:
     """The distinctive folders in a written name, and whether its extension fits this image."""
-    folders = [record.subset, *name.replace("\\", "/").split("/")[:-1]]
+    folders = name.replace("\\", "/").split("/")[:-1]
     fits = stem_and_suffix(name)[1].lower() in ("", ANY_SUFFIX, image.suffix.lower())
     return distinctive_names(folders), fits

@@ -7,19 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from dotboost.data.formats.documents import read_lines, read_text
-from dotboost.data.formats.entries import blamed_on
-from dotboost.data.naming import distinctive, split_in
+from dotboost.data.formats.entries import blamed_on, class_name
+from dotboost.data.naming import distinctive, split_in, split_named
 from dotboost.errors import DotboostError
 from dotboost.io.images import image_files
 
 YAML_SUFFIXES = (".yaml", ".yml")
-_SPLIT_KEYS = {
-    "train": "train",
-    "val": "valid",
-    "valid": "valid",
-    "validation": "valid",
-    "test": "test",
-}
 # How YAML spells "nothing".
 _NULLS = ("", "~", "null", "None")
 _MOST_CLASSES = 100_000
@@ -43,7 +36,7 @@ class Listing:
     manifest: Manifest
     # The splits of each image. One that a list names need not exist.
     splits: dict[Path, set[str]] = field(default_factory=dict)
-    # The folders and list files that were found, and those that were not; each with its split.
+    # The folders and list files that lead to images, and the others; each with its split.
     found: list[tuple[str, Path]] = field(default_factory=list)
     lost: list[tuple[str, str]] = field(default_factory=list)
 
@@ -56,15 +49,17 @@ def read_manifest(path: Path) -> Manifest | None:
         # This loader keeps every value as text: a class called "no" or "007" stays so.
         document = yaml.load(read_text(path), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise DotboostError(f"{path} is not valid YAML: {error}") from error
+        raise DotboostError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(document, dict) or not (
         "names" in document or {"train", "nc"} <= {*document}
     ):
         return None
     with blamed_on(path):
-        sources = {
-            split: paths for key, split in _SPLIT_KEYS.items() if (paths := _paths(document, key))
-        }
+        sources: dict[str, list[str]] = {}
+        for key in filter(split_named, document):
+            # A file that also sets up training may have a table of settings under "train".
+            if not isinstance(document[key], dict) and (paths := _paths(document, key)):
+                sources.setdefault(str(split_named(key)), []).extend(paths)
         names, base = _names(document.get("names", [])), "".join(_paths(document, "path")[:1])
     return Manifest(path, names, bool(_paths(document, "kpt_shape")), base, sources)
 
@@ -83,31 +78,41 @@ def _names(names: Any) -> list[str]:
         names = [names.get(str(index), str(index)) for index in range(count)]
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise DotboostError("names must list the classes")
-    return names
+    return list(map(class_name, names))
 
 
-def list_images(manifest: Manifest) -> Listing:
-    """Find the images of each split."""
+def list_images(manifest: Manifest, images: Path | None = None) -> Listing:
+    """Find the images of each split, in this folder first if one is given."""
     listing, home = Listing(manifest), manifest.path.parent
     # Ultralytics starts `path` from a folder of its own settings, which often holds the set's.
     bases = [*_places(manifest.base, [home, home / ".."])] if manifest.base else []
-    bases = [base for base in dict.fromkeys([*bases, home]) if os.path.isdir(base)]
+    bases = [
+        base
+        for base in dict.fromkeys([*filter(None, [images]), *bases, home])
+        if os.path.isdir(base)
+    ]
     for split, sources in manifest.sources.items():
         for written in sources:
             source = next(filter(os.path.exists, _places(written, bases)), None)
-            if source is None:
+            own = [] if source is None else _images_of(source, bases)
+            if source is None or not any(map(os.path.isfile, own)):
                 listing.lost.append((split, written))
                 continue
             listing.found.append((split, source))
-            for image in image_files(source) if source.is_dir() else _listed(source, bases):
+            for image in own:
                 listing.splits.setdefault(image, set()).add(split)
     return listing
 
 
-def _listed(file: Path, bases: list[Path]) -> Iterator[Path]:
-    for _, line in read_lines(file):
-        places = _places(line, [file.parent, *bases], is_image=True)
-        yield next(filter(os.path.isfile, places), file.parent / line)
+def _images_of(source: Path, bases: list[Path]) -> list[Path]:
+    """The images in a folder, or those that a file lists."""
+    if source.is_dir():
+        return image_files(source)
+    images = []
+    for _, line in read_lines(source):
+        places = _places(line, [source.parent, *bases], is_image=True)
+        images.append(next(filter(os.path.isfile, places), source.parent / line))
+    return images
 
 
 def _places(written: str, bases: list[Path], is_image: bool = False) -> Iterator[Path]:

@@ -40,7 +40,7 @@ def stem_and_suffix(name: str) -> tuple[str, str]:
 
 def stem_of(name: str) -> str:
     """A file's name without folders, image extension, case, or a system's form of accents."""
-    return normalize("NFC", stem_and_suffix(name)[0]).casefold()
+    return normalize("NFKC", stem_and_suffix(name)[0]).casefold()
 
 
 @lru_cache(maxsize=1 << 16)

@@ -13,8 +13,9 @@ from dotboost.io.pixels import ValueRange
 class SampleReader:
     """Reads samples, from any thread, and keeps what was repaired or skipped for `warn`."""
 
-    def __init__(self, value_range: ValueRange | None = None) -> None:
-        self._value_range = value_range
+    def __init__(self, value_range: ValueRange | None = None, clip: bool = True) -> None:
+        """The arguments are those of `Sample.read`."""
+        self._value_range, self._clip = value_range, clip
         self._repairs: dict[str, int] = {}
         self._errors: dict[str, DotboostError] = {}
 
@@ -24,12 +25,13 @@ class SampleReader:
         A bad array is the caller's mistake, and is still an error.
         """
         try:
-            pixels, repaired, self._repairs[sample.name] = sample.read(self._value_range)
+            pixels, repaired, repairs = sample.read(self._value_range, self._clip)
         except DotboostError as error:
             if sample.path is None and not isinstance(sample.source, EmbeddedImage):
                 raise
             self._errors[sample.name] = error
             return None
+        self._repairs[sample.name] = repairs
         return pixels, repaired
 
     def warn(self) -> None:

@@ -80,7 +80,9 @@ def _images_line(data: Dataset, samples: list[Sample], sizes: list[tuple[int, in
     span = " to ".join(dict.fromkeys(ordered[:1] + ordered[-1:])) or "unknown size"
     split = f" in the {data.split_name} split" if data.split_name else ""
     empty, ignored = sum(not s.objects for s in samples), sum(len(s.ignore) for s in samples)
-    return f"{len(data)} images{split}, {span}; {empty} without objects; {ignored} ignored boxes."
+    incomplete = sum(not sample.complete for sample in samples)
+    counts = f"{empty} without objects; " + (f"{incomplete} incomplete; " if incomplete else "")
+    return f"{len(data)} images{split}, {span}; {counts}{ignored} ignored boxes."
 
 
 def _class_rows(samples: list[Sample], names: list[str]) -> list[list[str]]:

@@ -9,6 +9,7 @@ from dotboost.data.formats.entries import (
     ImageRecord,
     LabelFile,
     blamed_on,
+    class_name,
     flag,
     from_centre,
     from_corner,
@@ -115,7 +116,7 @@ def read(file: LabelFile, table: Table) -> None:
                 continue
             if not (label := cells[class_column] if class_column else DEFAULT_CLASS):
                 raise DotboostError("its box has no class")
-            annotation = _annotation(layout, cells, label)
+            annotation = _annotation(layout, cells, class_name(label))
             ignored, record = bool(ignore and flag(cells[ignore])), records[name, subset]
             record.annotations.append(annotation._replace(ignored=ignored))
             if len(sides) == 2 and all(cells[title] for title in sides):
@@ -124,7 +125,7 @@ def read(file: LabelFile, table: Table) -> None:
                 problem = f"left boxes upright, as the column {angle} has no known unit or pivot"
                 file.problems.append((problem, name))
     values = [value for record in file.records for one in record.annotations for value in one.box]
-    relative = max(values, default=_LARGEST_SHARE) < _LARGEST_SHARE
+    relative = not any(value >= _LARGEST_SHARE for value in values)
     for record in file.records:
         record.relative = relative
 

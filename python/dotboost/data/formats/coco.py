@@ -13,6 +13,7 @@ from dotboost.data.formats.entries import (
     Annotation,
     Box,
     LabelFile,
+    class_name,
     flag,
     from_corner,
     number,
@@ -44,7 +45,9 @@ def recognises(document: Any) -> bool:
 
 
 def read(file: LabelFile, coco: dict[str, Any]) -> None:
-    categories = {_id(entry["id"]): str(entry["name"]) for entry in coco.get("categories", [])}
+    categories = {
+        _id(entry["id"]): class_name(entry["name"]) for entry in coco.get("categories", [])
+    }
     info = coco.get("info")
     file.undivided = is_own = isinstance(info, dict) and _SIGNATURE in str(info.get("description"))
     file.classes += categories.values()

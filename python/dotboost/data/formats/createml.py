@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dotboost.data.formats.entries import Annotation, LabelFile, from_centre, number
+from dotboost.data.formats.entries import Annotation, LabelFile, class_name, from_centre, number
 
 
 def recognises(document: Any) -> bool:
@@ -20,5 +20,5 @@ def read(file: LabelFile, images: list[dict[str, Any]]) -> None:
         for entry in image.get("annotation") or image.get("annotations") or []:
             sides = (number(entry["coordinates"][key]) for key in ("x", "y", "width", "height"))
             record.annotations.append(
-                Annotation(from_centre(*sides), str(entry["label"]), fields=entry)
+                Annotation(from_centre(*sides), class_name(entry["label"]), fields=entry)
             )

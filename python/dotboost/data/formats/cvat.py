@@ -9,6 +9,7 @@ from dotboost.data.formats.entries import (
     Annotation,
     ImageRecord,
     LabelFile,
+    class_name,
     flag,
     from_corner,
     number,
@@ -25,15 +26,18 @@ def read(file: LabelFile, root: Element) -> None:
     file.classes += [name.text for name in root.findall("meta/*/labels/label/name") if name.text]
     for image in root.findall("image"):
         size = (number(image.get("width", 0)), number(image.get("height", 0)))
-        record = file.add(image.attrib["name"], size=size, subset=_subset(image.get("subset")))
+        record = _add_image(file, image.attrib["name"], image.get("subset", ""))
+        record.size = size
         for shape in image:
             _add_shape(file, record, shape, shape.get("label"))
     if not file.records:
         _read_videos(file, root)
 
 
-def _subset(name: str | None) -> str:
-    return "" if name in (None, "default") else str(name)
+def _add_image(file: LabelFile, name: str, subset: str) -> ImageRecord:
+    """A project keeps each subset's images in a folder of that name. "default" is no split."""
+    path = f"{subset}/{name}" if subset else name
+    return file.add(path, subset="" if subset == "default" else subset)
 
 
 def _read_videos(file: LabelFile, root: Element) -> None:
@@ -41,14 +45,15 @@ def _read_videos(file: LabelFile, root: Element) -> None:
 
     def record_of(subset: str, frame: int) -> ImageRecord:
         if (subset, frame) not in frames:
-            frames[subset, frame] = file.add(f"frame_{frame:06d}", subset=subset, optional=True)
+            frames[subset, frame] = _add_image(file, f"frame_{frame:06d}", subset)
+            frames[subset, frame].optional = True
         return frames[subset, frame]
 
     for subset, frame, size in _declared_frames(root):
         record_of(subset, frame).size = size
     for track in root.findall("track"):
         for shape in track:
-            record = record_of(_subset(track.get("subset")), int(shape.attrib["frame"]))
+            record = record_of(track.get("subset", ""), int(shape.attrib["frame"]))
             if not flag(shape.get("outside")):
                 record.optional = False
                 _add_shape(file, record, shape, track.get("label"))
@@ -61,7 +66,7 @@ def _declared_frames(root: Element) -> Iterator[tuple[str, int, tuple[float, flo
     # In a project, the frames of a subset's tasks are numbered on from one task to the next.
     offsets = Counter[str]()
     for task in project or root.findall("meta/task") or root.findall("meta/job"):
-        subset = _subset(task.findtext("subset")) if project else ""
+        subset = (task.findtext("subset") or "default") if project else ""
         start, count = (int(task.findtext(key) or 0) for key in ("start_frame", "size"))
         step = int(task.findtext("frame_filter", "").partition("=")[2] or 1)
         if count + offsets.total() > _MOST_FRAMES:
@@ -76,7 +81,7 @@ def _declared_frames(root: Element) -> Iterator[tuple[str, int, tuple[float, flo
 
 
 def _add_shape(file: LabelFile, record: ImageRecord, shape: Element, name: str | None) -> None:
-    if annotation := _annotation(shape, str(name)):
+    if annotation := _annotation(shape, class_name(name)):
         fields = {item.get("name", ""): item.text for item in shape.findall("attribute")}
         record.annotations.append(annotation._replace(fields=shape.attrib | fields))
     elif shape.tag != "tag":

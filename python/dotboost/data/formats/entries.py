@@ -142,6 +142,13 @@ def number(text: Any) -> float:
         raise DotboostError(f"expected a number, got {text!r:.60}") from None
 
 
+def class_name(value: Any) -> str:
+    """A class's name as text, without the spaces or NULs that pad it."""
+    if value is None or not (name := str(value).replace("\0", "").strip()):
+        raise DotboostError("a class has no name")
+    return name
+
+
 def flag(value: Any) -> bool:
     return str(value).strip().lower() in ("1", "1.0", "true", "yes")
 

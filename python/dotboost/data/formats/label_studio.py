@@ -9,6 +9,7 @@ from dotboost.data.formats.entries import (
     Annotation,
     LabelFile,
     blamed_on,
+    class_name,
     from_corner,
     number,
     points,
@@ -84,7 +85,7 @@ def _address(task: dict[str, Any]) -> str:
     for value in (data.get("image"), *data.values()):
         if isinstance(value, str) and SUFFIXES.intersection(re.findall(r"\.\w+", value.lower())):
             return value
-    raise DotboostError(f"task {task.get('id')} names no image")
+    raise DotboostError(f"the task {task!r:.80} names no image")
 
 
 def _regions_in_columns(task: dict[str, Any]) -> list[dict[str, Any]]:
@@ -120,7 +121,7 @@ def _annotation(region: dict[str, Any], size: tuple[float, float]) -> Annotation
     def pixels(across: str, down: str) -> tuple[float, float]:
         return number(region[across]) * size[0] / 100, number(region[down]) * size[1] / 100
 
-    name = str(next(iter(_classes(region)), DEFAULT_CLASS))
+    name = class_name(next(iter(_classes(region)), DEFAULT_CLASS))
     degrees = number(region.get("rotation") or 0)
     if "points" in region:
         return Annotation.around([points(region["points"]) * points(size) / 100], name)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dotboost.data.formats.entries import Annotation, LabelFile, flag, number, points
+from dotboost.data.formats.entries import Annotation, LabelFile, class_name, flag, number, points
 from dotboost.geometry.outlines import ellipse
 
 _WITH_AREA = ("polygon", "rectangle", "circle", "rotation", "oriented_rectangle", "mask")
@@ -24,7 +24,7 @@ def read(file: LabelFile, document: dict[str, Any]) -> None:
             continue
         if kind == "circle":
             corners = ellipse(corners[0], np.hypot(*(corners[1] - corners[0])))
-        name, group = str(shape["label"]).strip(), shape.get("group_id")
+        name, group = class_name(shape["label"]), shape.get("group_id")
         # Polygons of one group are the visible pieces of one object.
         key = (name, group) if kind == "polygon" and group is not None else index
         pieces = [*(objects[key].outline or [] if key in objects else []), corners]

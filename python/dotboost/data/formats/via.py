@@ -8,6 +8,7 @@ from dotboost.data.formats.entries import (
     Annotation,
     LabelFile,
     blamed_on,
+    class_name,
     from_corner,
     number,
     points,
@@ -56,7 +57,7 @@ def read(file: LabelFile, content: Any) -> None:
     for record, annotation, fields in shapes:
         if key and not fields.get(key):
             raise DotboostError(f"a region of {record.names[0]} has no {key}")
-        name = fields[key] if key else DEFAULT_CLASS
+        name = class_name(fields[key]) if key else DEFAULT_CLASS
         record.annotations.append(annotation._replace(name=name, fields=fields))
 
 
