@@ -65,7 +65,7 @@ def serving(answer):
         def read_heading(self):
             lines = []
             while line := self.rfile.readline().strip():
-                lines.append(line.decode())
+                lines.append(line.decode("latin-1"))
             return "\n".join(lines)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from dotboost import DotboostError
 from drawn import assert_same, frames
+from videos import serving
 
 IMAGES = [sample.image() for sample in frames(3, seed=1)]
 
@@ -147,5 +148,7 @@ def test_a_cluster_without_workers_or_scheduler_is_an_error(detector, monkeypatc
         address = cluster.scheduler_address
         with pytest.warns(match="waiting"), pytest.raises(DotboostError, match="no workers"):
             next(dotboost.stream(detector, IMAGES, scheduler=address))
-    with pytest.raises(DotboostError, match="cannot reach the scheduler"):
-        next(dotboost.stream(detector, IMAGES, scheduler=address))
+    with serving(lambda *_: True) as silent:
+        for wrong in (address, silent):
+            with pytest.raises(DotboostError, match="cannot reach the scheduler"):
+                next(dotboost.stream(detector, IMAGES, scheduler=wrong))

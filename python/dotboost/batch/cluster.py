@@ -6,7 +6,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -48,9 +48,30 @@ def _connect(address: str) -> Any:
     # Dask logs a traceback for each failure that is reported here in one line.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
+        # On a thread, since the caller's may be running an event loop already, as a notebook's is.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(_ping, address).result()
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except Exception as error:
-        raise DotboostError(f"cannot reach the scheduler at {address}: {error}") from error
+        cause = str(error) or f"no scheduler answered in {_CONNECT_SECONDS} s"
+        raise DotboostError(f"cannot reach the scheduler at {address}: {cause}") from error
+
+
+def _ping(address: str) -> None:
+    """Make sure that a scheduler answers, before there is a client.
+
+    A client waits for ever on any other server, and one that has failed hangs Python's exit.
+    """
+    import asyncio
+
+    from distributed import Security, rpc
+
+    async def ask() -> None:
+        arguments = Security().get_connection_args("client")
+        async with rpc(address, timeout=2 * _CONNECT_SECONDS, connection_args=arguments) as server:
+            await server.identity()
+
+    asyncio.run(asyncio.wait_for(ask(), _CONNECT_SECONDS))
 
 
 def _results(client: Any, job: Job, numbered: Iterator[tuple[int, Source]]) -> Iterator[Result]:

@@ -56,7 +56,9 @@ def ids_from_file(labels: Path, names: Iterable[str], class_names: Sequence[str]
             for tail in _tails(entry["file_name"]):
                 by_tail[tail].add(entry["id"])
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise DotboostError(f"cannot read {labels}: it is not COCO labels ({error!r})") from error
+        raise DotboostError(
+            f"cannot read {labels}: it is not COCO labels ({error!s:.200})"
+        ) from error
     if missing := set(class_names) - categories.keys():
         raise DotboostError(f"{labels} has no category {min(missing)}")
     owners: dict[Any, str] = {}

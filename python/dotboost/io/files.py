@@ -11,6 +11,7 @@ from typing import BinaryIO, TypeAlias
 from dotboost.errors import DotboostError, DotboostWarning
 
 PathLike: TypeAlias = str | os.PathLike[str]
+_MOST_BYTES = 1 << 32
 _DRAFT_NAME = ".dotboost-{}.tmp"
 
 
@@ -33,12 +34,18 @@ def reading(path: Path) -> Iterator[BinaryIO]:
         raise DotboostError(f"cannot read {path}: {error.strerror or error}") from error
 
 
-def read_file(path: Path, most: int = 1 << 32) -> bytes:
+def read_file(path: Path, most: int = _MOST_BYTES) -> bytes:
     """A file's content, unless it has over `most` bytes."""
     with reading(path) as file:
-        if os.fstat(file.fileno()).st_size > most:
-            raise DotboostError(f"cannot read {path}: it is over the limit of {most >> 20} MB")
-        return file.read()
+        return read_all(file, path, most)
+
+
+def read_all(file: BinaryIO, path: Path, most: int = _MOST_BYTES) -> bytes:
+    """As `read_file`, for a file that is open."""
+    if (size := file.seek(0, os.SEEK_END)) > most:
+        raise DotboostError(f"cannot read {path}: it is over the limit of {most >> 20} MB")
+    file.seek(0)
+    return file.read(size)
 
 
 def walk(folder: Path) -> Iterator[Path]:

@@ -21,7 +21,7 @@ from dotboost.io.decoding import (
     decoding,
     format_of,
 )
-from dotboost.io.files import PathLike, as_path, read_file, reading, walk, write_file
+from dotboost.io.files import PathLike, as_path, read_all, reading, walk, write_file
 from dotboost.io.folders import select
 from dotboost.io.headers import chunk_orientation
 from dotboost.io.orientation import upright
@@ -124,9 +124,7 @@ def image_files(folder: Path) -> list[Path]:
 def _content_unless_tiff(path: Path) -> bytes | None:
     """A file's bytes; or None for a TIFF, which may be larger than memory and is read in parts."""
     with reading(path) as file:
-        if format_of(file.read(SIGNATURE_BYTES)) == "tiff":
-            return None
-    return read_file(path)
+        return None if format_of(file.read(SIGNATURE_BYTES)) == "tiff" else read_all(file, path)
 
 
 def _decode_alpha(path: Path) -> Array | None:
