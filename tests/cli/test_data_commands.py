@@ -33,6 +33,13 @@ def test_inspect_says_what_it_took_and_what_it_passed_over(run):
     assert ("labels/day/c.txt" in problems, "images/day/d.png" in problems) == (True, True)
 
 
+@pytest.mark.parametrize("files", [{}, {"data.yaml": "names: [nut]\ntrain: ."}])
+def test_the_contact_sheet_does_not_become_a_background(run, monkeypatch, files):
+    monkeypatch.chdir(lay_out(Path("flat"), "a.png a.txt", files))
+    assert [run("inspect .").exit_code for _ in range(2)] == [0, 0]
+    assert len(dotboost.Dataset.load(".")) == 1
+
+
 def test_train_replaces_no_model_that_it_was_not_given_by_name(run):
     Path("model.dotboost").write_text("a week's work")
     result = run("train parts")

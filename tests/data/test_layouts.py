@@ -65,6 +65,12 @@ def test_roboflow_paths_stay_inside_the_export(root):
     assert taken(root, split="held-out") == ("valid/images/valid.png", "")
 
 
+def test_a_test_split_without_labels_is_not_the_one_to_score(root):
+    splits = "train: train/images\nval: valid/images\ntest: test/images"
+    lay_out(root, f"{ROBOFLOW} test/images/a.png", {"data.yaml": NAMES + splits})
+    assert taken(root, split="held-out") == ("valid/images/valid.png", "")
+
+
 def test_a_manifest_may_lie_anywhere(root, monkeypatch):
     manifest = f"{NAMES}path: {root}\ntrain: images/day\nval: images/night"
     lay_out(root, DAY_AND_NIGHT, {"../../configs/parts.yaml": manifest})

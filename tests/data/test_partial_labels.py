@@ -48,6 +48,18 @@ def test_a_set_without_classes_joins_as_backgrounds():
     assert coverage(labelled("cat") + Dataset.from_arrays([IMAGE], [[]]))[1] == (True, [])
 
 
+def test_joined_sets_are_evaluated_on_their_held_out_splits(tmp_path):
+    for name in ("cat", "dog"):
+        (tmp_path / name).mkdir()
+        labelled(name, "ant").save(tmp_path / name / "train.json")
+        labelled(name).save(tmp_path / name / "val.json")
+    data = Dataset.load(tmp_path / "cat") + Dataset.load(tmp_path / "dog") + labelled("eel")
+    assert coverage(data.for_evaluation()) == [
+        ("cat", True, ["dog", "eel"]),
+        ("dog", True, ["cat", "eel"]),
+    ]
+
+
 def test_save_and_load_keep_coverage_and_negatives(tmp_path):
     data = labelled("cat", "dog", complete=[True, False]) + labelled("ant")
     rejected = np.array([[30, 10, 50, 35]], np.float32)

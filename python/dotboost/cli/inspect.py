@@ -9,12 +9,13 @@ import click
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
 from dotboost.data.dataset import Dataset
+from dotboost.data.yolo_layout import CONTACT_SHEET
 from dotboost.errors import DotboostError, DotboostWarning
 from dotboost.io.images import write_image
 from dotboost.loading import load
 from dotboost.model import model_file
 
-_PICTURE = Path("dotboost-inspect.png")
+_PICTURE = Path(CONTACT_SHEET)
 
 
 @click.command()

@@ -255,10 +255,13 @@ def _filtered(load: Callable[[], Dataset], names: list[str]) -> Dataset:
 
 def _held_out_of_both(first: Dataset, second: Dataset) -> Dataset:
     """The held-out splits that these have, joined. A set that has none adds no images."""
-    parts = [data.for_evaluation() for data in (first, second) if data._held_out]
-    names = list(dict.fromkeys(first.class_names + second.class_names))
-    joined = sum(parts[1:], parts[0])
-    return joined + Dataset([], names)
+
+    def held_out(data: Dataset) -> Dataset:
+        part = data._held_out() if data._held_out else data[:0]
+        # A class that the training split has was looked for in the held-out one too.
+        return part._keeping(list(dict.fromkeys(data.class_names + part.class_names)))
+
+    return held_out(first) + held_out(second)
 
 
 def check_dataset(data: object) -> None:

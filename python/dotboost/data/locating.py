@@ -220,7 +220,8 @@ def _without_stand_ins(
                 spelling: (actual[len(actual) - len(spelling[0]) :] == spelling[0], spelling[1])
                 for spelling in spellings.values()
             }
-            winners = [spelling for spelling in ranks if ranks[spelling] == max(ranks.values())]
+            best = max(ranks.values())
+            winners = [spelling for spelling in ranks if ranks[spelling] == best]
             found |= {record: [] for record in records if [spellings[record]] != winners}
     return found
 

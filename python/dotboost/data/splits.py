@@ -53,7 +53,8 @@ def select(found: Discovery, wanted: str | None) -> Selection:
     if named or wanted == ALL or (wanted is None and not counts):
         return Selection(named or list(splits), wanted, sizes)
 
-    chosen = _choose(list(sizes), wanted, found.root)
+    labelled = {split for record, own in splits.items() if record.annotations for split in own}
+    chosen = _choose(list(sizes), labelled, wanted, found.root)
     if chosen == TRAIN or wanted is None:
         by_image = found.one_per_image or len(found.files) == 1
         places = (r.images[0].parent if by_image and r.images else r.file for r in loose)
@@ -66,13 +67,16 @@ def select(found: Discovery, wanted: str | None) -> Selection:
     return Selection(records, chosen, sizes)
 
 
-def _choose(present: list[str], wanted: str | None, where: Path) -> str:
+def _choose(present: list[str], labelled: set[str], wanted: str | None, where: Path) -> str:
     options: Sequence[str]
     if wanted is None:
         others = [name for name in present if name not in HELD_OUT_SPLITS] or present
         options = others if len(others) == 1 else [TRAIN]
+    elif wanted == HELD_OUT:
+        # Public test splits often come without their labels.
+        options = sorted(HELD_OUT_SPLITS, key=lambda name: name not in labelled)
     else:
-        options = HELD_OUT_SPLITS if wanted == HELD_OUT else [str(split_named(wanted))]
+        options = [str(split_named(wanted))]
     if chosen := next((name for name in options if name in present), None):
         return chosen
     raise DotboostError(

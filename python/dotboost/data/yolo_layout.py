@@ -13,6 +13,9 @@ from dotboost.data.readers import ONE_PER_IMAGE, ManifestOf, read_label_file
 from dotboost.io.files import walk
 from dotboost.io.images import SUFFIXES
 
+# `dotboost inspect` draws this in the working folder. It is full of objects, and no background.
+CONTACT_SHEET = "dotboost-inspect.png"
+
 
 def read_listed(
     listing: Listing, contents: Sequence[Path], manifest_of: ManifestOf
@@ -34,6 +37,8 @@ def read_listed(
     for image in [*listing.splits, *others]:
         file = files.get(image)
         if image not in listing.splits and not (file and file.format == format):
+            continue
+        if not file and image.name == CONTACT_SHEET:
             continue
         if file and file.format != format:
             file = read_label_file(file.path, manifest_of, format)
@@ -84,7 +89,7 @@ def backgrounds(records: Iterable[ImageRecord], root: Path) -> Iterator[LabelFil
         # Where all splits share a folder of images, the rest of it may be another split's.
         if own_split in (None, split_named(*folder_of(folder))):
             unlabelled = (one for one in images_in(folder) if stem_of(one.name) not in stems)
-            yield from map(_background, unlabelled)
+            yield from (_background(one) for one in unlabelled if one.name != CONTACT_SHEET)
 
 
 def _background(image: Path) -> LabelFile:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from dotboost.data.formats.entries import (
@@ -61,7 +62,7 @@ def parse(text: str) -> Table | None:
     if table := find_table(text, _layout):
         return table
     if table := find_table(text, _untitled):
-        return table._replace(header=_untitled(table), skipped=table.skipped - 1)
+        return replace(table, header=_untitled(table), skipped=table.skipped - 1)
     return None
 
 

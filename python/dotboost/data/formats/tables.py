@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from dotboost.data.formats.documents import parse_rows
 from dotboost.data.formats.entries import LabelFile
@@ -25,7 +27,8 @@ _BOOKKEEPING = re.compile(
 )
 
 
-class Table(NamedTuple):
+@dataclass(frozen=True)
+class Table:
     text: str
     delimiter: str
     header: list[str]
@@ -46,8 +49,11 @@ class Table(NamedTuple):
 
     def column(self, *keys: str) -> str | None:
         """The title of the first of these columns that is present. See `title_key`."""
-        titles = {title_key(title): title for title in reversed(self.header)}
-        return next((titles[key] for key in keys if key in titles), None)
+        return next((self._titles[key] for key in keys if key in self._titles), None)
+
+    @cached_property
+    def _titles(self) -> dict[str, str]:
+        return {title_key(title): title for title in reversed(self.header)}
 
 
 def title_key(title: str) -> str:
@@ -57,9 +63,9 @@ def title_key(title: str) -> str:
 
 def find_table(text: str, fits: Callable[[Table], Any]) -> Table | None:
     """The table under the first of the top rows that `fits` takes for a header."""
-    for delimiter in _DELIMITERS:
+    for delimiter in filter(text.__contains__, _DELIMITERS):
         for count, row in enumerate(islice(parse_rows(text, delimiter), _TITLE_ROWS), 1):
-            if fits(table := Table(text, delimiter, row, count)):
+            if len(row) > 1 and fits(table := Table(text, delimiter, row, count)):
                 return table
     return None
 
