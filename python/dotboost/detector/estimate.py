@@ -5,7 +5,12 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Estimate:
-    """Accuracy on training images that were held out, before the model was finished on them all."""
+    """Accuracy on training images that were held out, before the model was finished on them all.
+
+    Attributes:
+        ap50_range: The range that holds the AP50 on new images of the same kind about eight times
+            in ten. Models saved by version 0.1 have none.
+    """
 
     images: int
     objects: int
@@ -13,3 +18,9 @@ class Estimate:
     ap75: float
     precision: float
     recall: float
+    ap50_range: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        if self.ap50_range is not None:
+            low, high = self.ap50_range
+            object.__setattr__(self, "ap50_range", (low, high))

@@ -1,5 +1,6 @@
 """The detector as users see it."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -17,6 +18,7 @@ from dotboost.detector.windows import count_windows
 from dotboost.dot.cascade import Cascade
 from dotboost.errors import (
     DotboostError,
+    DotboostWarning,
     check_choice,
     check_instance,
     check_integer,
@@ -50,7 +52,7 @@ class Detector(Model):
         mirrored: The classes whose examples were mirrored in training.
         recipe: The settings that it was trained with.
         cascades: The boosted templates of each window shape.
-        estimate: The accuracy on held-out training images, or None if there were under three.
+        estimate: The accuracy on held-out training images, or None if under three were separate.
     """
 
     class_names: list[str]
@@ -105,15 +107,15 @@ class Detector(Model):
         from dotboost.detector.train import pipeline
 
         check_dataset(data)
-        check_instance("recipe", recipe, Recipe)
+        recipe = check_instance("recipe", recipe, Recipe) or Recipe()
+        for sentence in recipe.without_effect():
+            warnings.warn(sentence, DotboostWarning, stacklevel=2)
         for sample in data:
             plain_metadata(sample.metadata, sample.name)
         value_range = check_value_range(value_range)
         extra = [] if backgrounds is None else unlabelled(backgrounds, "backgrounds")
         seed = check_integer("seed", seed, 0)
-        return cls.from_core(
-            pipeline.train(data, recipe or Recipe(), extra, value_range, seed, progress)
-        )
+        return cls.from_core(pipeline.train(data, recipe, extra, value_range, seed, progress))
 
     def detect(
         self,

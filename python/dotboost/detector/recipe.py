@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from dotboost.dot.coder import Coder
 from dotboost.errors import DotboostError, check_choice, check_fields, check_integer
+from dotboost.io.files import PathLike, as_path
 
 MASKS = ("none", "outline", "region", "bit")
 _WHOLE_NUMBERS = {
@@ -12,12 +13,12 @@ _WHOLE_NUMBERS = {
     "gradient_threshold": (0, 1000),
     "layers_per_octave": (1, 16),
     "strides_per_layer": (1, 8),
-    "window_cells": (16, 2000),
     "row_step": (1, 4),
     "shapes": (1, 8),
     "examples": (0, 10_000),
     "negative_examples": (0, 10_000),
-    "template_cells": (4, 2000),
+    # A similarity is counted in one byte, in which only a perfect match of 256 is cut to 255.
+    "template_cells": (4, 256),
     "copies": (0, 1000),
     "candidates": (1, 10_000),
 }
@@ -32,24 +33,31 @@ _CHOICES: dict[str, tuple[object, ...]] = {
     "contrast_templates": (True, False),
     "cascade": (True, False),
     "verify": (True, False),
+    "oriented": (True, False),
+    "pretrained": (True, False),
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """How a detector is trained. Most users need only `flip`, `rotation` and `effort`.
+    """How a detector is trained. Most users need only the first four settings, or `accurate()`.
 
     Attributes:
         flip: Whether a mirrored object is still the object. "auto" decides for each class from
             its examples, and does the same for quarter turns.
         rotation: Objects may be turned by up to this many degrees either way; 180 is any angle.
+        oriented: Learn turned boxes, from turned labels or outlines. Objects are then taken to lie
+            at any angle, unless `rotation` names a range.
         effort: Multiplies the time spent training the verifier.
+        pretrained: Add a last stage that starts from a pretrained network: see `accurate`.
+        weights: The folder that holds that network, in place of the model hub.
         cell_pixels: The side of a cell.
         gradient_threshold: The least Sobel magnitude that counts as a gradient.
         local_contrast: A gradient must also exceed this share of the mean around it.
         layers_per_octave: How often the image is resized for each doubling of object size.
         strides_per_layer: How many object sizes each resized image serves.
-        window_cells: About how many cells cover an object's box.
+        window_cells: About how many cells cover an object's box. By default 150, and fewer for
+            objects of a few pixels.
         row_step: Windows start on every row of cells, or every second one, and so on.
         shapes: The most window shapes. Each has a cascade of its own.
         contrast_templates: Offer the booster, each round, templates of the bits that best part the
@@ -64,19 +72,23 @@ class Recipe:
         copies: How many varied copies of each object to train on.
         cascade: Drop a window as soon as its running score falls behind.
         candidates: About how many false windows per small image the cascade may pass on.
+            Crowded images get more.
         verify: Refine and verify the cascade's candidates with small networks.
     """
 
     flip: bool | Literal["auto"] = "auto"
     rotation: float = 0.0
+    oriented: bool = False
     effort: float = 1.0
+    pretrained: bool = False
+    weights: PathLike | None = None
 
     cell_pixels: int = 2
     gradient_threshold: int = 12
     local_contrast: float = 0.6
     layers_per_octave: int = 1
     strides_per_layer: int = 3
-    window_cells: int = 150
+    window_cells: int | None = None
     row_step: int = 2
     shapes: int = 4
 
@@ -93,6 +105,15 @@ class Recipe:
     cascade: bool = True
     candidates: int = 60
     verify: bool = True
+
+    @classmethod
+    def accurate(cls, weights: PathLike | None = None, **changes: Any) -> Self:
+        """The default, with a last stage that starts from a small network trained on ImageNet.
+
+        Args:
+            weights: A folder that holds the network. By default it comes from the model hub, once.
+        """
+        return cls(pretrained=True, weights=weights, **changes)
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
@@ -121,6 +142,7 @@ class Recipe:
         counted = (
             {} if isinstance(self.views, str) and self.views == "auto" else {"views": (1, 100)}
         )
+        counted |= {} if self.window_cells is None else {"window_cells": (16, 2000)}
         check_fields(self, _WHOLE_NUMBERS | counted, _NUMBERS, _CHOICES)
         for name in ("rounds", "masks"):
             if not isinstance(getattr(self, name), tuple | list) or not getattr(self, name):
@@ -131,6 +153,31 @@ class Recipe:
         )
         if not self.contrast_templates and not self.examples:
             raise DotboostError("a recipe needs templates: set examples or contrast_templates")
+        if self.pretrained and not self.verify:
+            raise DotboostError("a pretrained stage follows the verifier, so it needs verify=True")
+        if self.weights is not None:
+            vars(self).update(weights=as_path(self.weights, "weights"))
+            if not self.pretrained:
+                raise DotboostError(
+                    "weights are for a pretrained stage: use Recipe.accurate(weights)"
+                )
+
+    def without_effect(self) -> list[str]:
+        """A sentence for each setting that was changed, but that the others leave unused."""
+        needs = {
+            "effort": (self.verify, "verify=True"),
+            "masks": (self.examples, "examples above 0"),
+            "views": (self.examples, "examples above 0"),
+        }
+        return [
+            f"{name} has no effect without {other}"
+            for name, (used, other) in needs.items()
+            if not used and getattr(self, name) != getattr(type(self), name)
+        ]
+
+    def for_saving(self) -> Self:
+        """The recipe as a model keeps it: without the folder, which is the user's own affair."""
+        return replace(self, weights=None)
 
     @property
     def coder(self) -> Coder:

@@ -21,9 +21,10 @@ class Window(NamedTuple):
     margin: int = 1
 
     @classmethod
-    def of(cls, aspect: float, cells: int) -> Self:
+    def of(cls, aspect: float, cells: int, margin: int = 1) -> Self:
+        """The window whose box has this log aspect ratio, and about this many cells."""
         columns, rows = np.rint(boxes.sides_of(np.sqrt(cells), aspect)).clip(2, cells // 2)
-        return cls(int(columns) + 2, int(rows) + 2)
+        return cls(int(columns) + 2 * margin, int(rows) + 2 * margin, margin)
 
     @property
     def inner(self) -> Floats:
@@ -43,6 +44,16 @@ class SizeBonus:
     per_octave: float = 0.0
 
 
+@dataclass(frozen=True)
+class Turn:
+    """The turned box that an upright window stands for."""
+
+    # Radians, counter-clockwise on screen.
+    angle: float
+    # Its width and height, over the window's size.
+    sides: tuple[float, float]
+
+
 @dataclass(frozen=True, eq=False)
 class Cascade:
     """The arrays have one entry per template, in the order in which they are tried."""
@@ -56,26 +67,28 @@ class Cascade:
     # The log aspect ratio of the examples behind the template, or NaN if it came from none.
     log_aspects: NDArray[np.float32]
     size_bonus: SizeBonus = field(default_factory=SizeBonus)
+    margin: int = 1
+    turn: Turn | None = None
     # For `inspect`: the mean picture of each view cluster.
     cluster_means: Bytes = field(default_factory=lambda: np.empty((0, 1, 1, 3), np.uint8))
 
     @property
     def window(self) -> Window:
-        return Window(self.templates.shape[2], self.templates.shape[1])
+        return Window(self.templates.shape[2], self.templates.shape[1], self.margin)
 
     def to_record(self, row_step: int, class_id: int = 0) -> dict[str, Any]:
         """The cascade as the core takes it."""
         return vars(self) | {
             "log_aspects": np.nan_to_num(self.log_aspects),
             "has_aspect": np.isfinite(self.log_aspects).astype(np.uint8),
-            "margin": self.window.margin,
             "row_step": row_step,
             "class_id": class_id,
         }
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
-        parts = {field.name: record[field.name] for field in fields(cls)}
+        parts = {field.name: record[field.name] for field in fields(cls) if field.name in record}
+        parts["turn"] = Turn(**record["turn"]) if record.get("turn") else None
         parts["log_aspects"] = np.where(record["has_aspect"], record["log_aspects"], np.nan)
         parts["size_bonus"] = SizeBonus(**record["size_bonus"])
         return cls(**parts)

@@ -9,7 +9,7 @@ from dotboost.geometry import boxes
 
 # A kernel this large is cut down to its input, which makes the layer fully connected.
 WHOLE = 1024
-# The objectness and the four box offsets come before the classes.
+# The objectness and the four box offsets come before the classes, and the turn after them.
 _FIXED_OUTPUTS = 5
 # The descriptor's cells are this many pixels apart.
 _CELL_PIXELS = 4
@@ -34,10 +34,12 @@ class Architecture:
         """The size to which an object is resampled."""
         return _CELL_PIXELS * (self.cells**0.5 + 1) - 2 * self.margin
 
-    def fitted(self, log_aspect: float, classes: int) -> tuple[_core.Descriptor, list[Layer]]:
+    def fitted(
+        self, log_aspect: float, classes: int, oriented: bool
+    ) -> tuple[_core.Descriptor, list[Layer]]:
         """The input and the layers for boxes of this shape."""
         pixels = boxes.sides_of(self.object_pixels, log_aspect) + 2 * self.margin
         columns, rows = np.rint(pixels / _CELL_PIXELS - 1).clip(4, 64).astype(int).tolist()
-        outputs = -(-(_FIXED_OUTPUTS + classes) // _PANEL) * _PANEL
+        outputs = -(-(_FIXED_OUTPUTS + classes + oriented) // _PANEL) * _PANEL
         layers = [(side, side, stride, channels) for side, stride, channels in self.hidden]
         return _core.Descriptor(columns, rows, self.margin), [*layers, (WHOLE, WHOLE, 1, outputs)]

@@ -1,4 +1,4 @@
-"""Varied copies of the examples, which stand in for photos never taken."""
+"""Data augmentation: varied copies of the examples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +10,12 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Array, Bytes, Floats, Indices
 from dotboost.data.segmentation import cut_out
+from dotboost.detector.train.examples import Example
+from dotboost.detector.train.plan import K, Plan
 from dotboost.detector.train.scenes import Scene
-from dotboost.detector.train.symmetry import Symmetry
-from dotboost.detector.train.training_set import Example
+from dotboost.detector.train.symmetry import MIRROR, Symmetry
 from dotboost.dot.regions import Regions
-from dotboost.geometry import boxes
+from dotboost.geometry import boxes, rects
 from dotboost.geometry.outlines import circle
 from dotboost.geometry.warping import warped
 from dotboost.io.pixels import with_channels
@@ -22,15 +23,21 @@ from dotboost.threads import parallel_map
 
 # A few examples get as many copies in all as this many would.
 _FEWEST_EXAMPLES = 36
-_MOST_COPIES = 3000
-# These three are multiplied by up to 1.7 for a class with few examples.
-_TILT_DEGREES = 4.0
-_STRETCH = 0.06
-_PASTED = 0.28
-_CUT_BY_BORDER = 0.1
-_PARTLY_HIDDEN = 0.1
-# Beyond this many degrees, a turned box needs the object's true shape.
+# The deviations of a copy's tilt in degrees and of its log stretch, and the share that is pasted
+# elsewhere. They are multiplied by up to `_MOST_STRENGTH` for a class with few examples.
+_TILT_DEGREES, _STRETCH, _PASTED = 4.0, 0.06, 0.28
+# That applies in full to a class of the first number of examples, and not at all from the second.
+_MOST_STRENGTH, _STRENGTH_COUNTS = 1.7, (5, 80)
+# The share that is pasted, of crops whose own surroundings are not real.
+_PASTED_CROPS = 0.85
+# The shares of the copies that a border cuts, and that a band hides in part.
+_CUT_BY_BORDER, _PARTLY_HIDDEN = 0.1, 0.1
+# Beyond this many degrees, the upright box of a turned object needs its true shape.
 _SLIGHT_ROTATION = 15
+# Without other variation, a rotation is covered in steps of this many degrees.
+_PLAIN_ROTATION_STEP = 10
+# A copy reaches beyond its box by this share of a side, and of the box's size.
+_CONTEXT = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +65,31 @@ def plain_copies(examples: Sequence[Example], symmetries: dict[int, Symmetry]) -
     jobs += [(i, True) for i, e in enumerate(examples) if symmetries[e.label.class_id].mirror]
     made = []
     for index, mirrored in jobs:
-        image, box = examples[index].image, examples[index].box
+        image, rect = examples[index].image, examples[index].rect
         if mirrored:
-            box = boxes.mirrored(box, image.shape[1])
+            rect = rects.transformed(rect, MIRROR, np.array([image.shape[1], 0]))
             image = np.ascontiguousarray(image[:, ::-1])
-        made.append((_core.Pyramid(image), box, mirrored))
+        made.append((_core.Pyramid(image), rect, mirrored))
     return _gather(examples, np.array([index for index, _ in jobs]), made)
+
+
+def rotated_copies(
+    examples: Sequence[Example],
+    symmetries: dict[int, Symmetry],
+    most: int,
+    rng: np.random.Generator,
+) -> AugmentedSet:
+    """Each example at random angles that its class allows, and otherwise as it is."""
+    rotation = max(symmetry.rotation for symmetry in symmetries.values())
+    count = int(np.clip(2 * rotation / _PLAIN_ROTATION_STEP, 1, max(1, most // len(examples))))
+    made = []
+    for example in examples:
+        hull = _hull(example, rotation > _SLIGHT_ROTATION)
+        for _ in range(count):
+            turn = symmetries[example.label.class_id].draw(rng)
+            image, _, rect = _warp(example, hull, turn, False, rng)
+            made.append((_core.Pyramid(image), rect, bool(np.linalg.det(turn) < 0)))
+    return _gather(examples, np.repeat(np.arange(len(examples)), count), made)
 
 
 def varied_copies(
@@ -71,12 +97,12 @@ def varied_copies(
     scenes: Sequence[Scene],
     symmetries: dict[int, Symmetry],
     per_example: int,
-    object_pixels: float,
+    plan: Plan,
     rng: np.random.Generator,
 ) -> AugmentedSet:
     """Copies that are turned, stretched, pasted into the scenes, partly hidden, or cut off."""
     class_id = np.array([example.label.class_id for example in examples])
-    total = min(per_example * max(len(examples), _FEWEST_EXAMPLES), _MOST_COPIES)
+    total = min(per_example * max(len(examples), _FEWEST_EXAMPLES), plan.copies)
     # Rare classes get more than their share, but not as much as the common ones.
     per_class = np.bincount(class_id)
     weights = per_class[class_id] ** -0.5
@@ -86,8 +112,10 @@ def varied_copies(
         example, count, rng = job
         symmetry = symmetries[example.label.class_id]
         hull = _hull(example, symmetry.rotation > _SLIGHT_ROTATION)
-        vigour = np.interp(np.log(per_class[example.label.class_id]), np.log([5, 80]), [1.7, 1])
-        variety = _Variety(symmetry, float(vigour), object_pixels, scenes)
+        strength = np.interp(
+            np.log(per_class[example.label.class_id]), np.log(_STRENGTH_COUNTS), [_MOST_STRENGTH, 1]
+        )
+        variety = _Variety(symmetry, float(strength), plan.object_pixels, scenes)
         return [_copy(example, hull, variety, rng) for _ in range(count)]
 
     jobs = zip(examples, counts, rng.spawn(len(examples)), strict=True)
@@ -102,21 +130,23 @@ class _Variety(NamedTuple):
     """How the copies of one example vary."""
 
     symmetry: Symmetry
-    vigour: float
+    strength: float
     object_pixels: float
     scenes: Sequence[Scene]
 
 
 def _gather(examples: Sequence[Example], source: Indices, made: Sequence[_Made]) -> AugmentedSet:
-    pictures, xyxy, mirrored = zip(*made, strict=True)
+    pictures, made_rects, mirrored = zip(*made, strict=True)
     class_id, photo = np.array([(e.label.class_id, e.photo) for e in examples])[source].T
     return AugmentedSet(
-        Regions.one_each(pictures, xyxy), class_id, photo, source, np.array(mirrored)
+        Regions.one_each(pictures, made_rects), class_id, photo, source, np.array(mirrored)
     )
 
 
 def _hull(example: Example, exact: bool) -> Floats:
     """Points around the object, from the centre of its box, whose bounds are that box."""
+    if rects.is_turned(example.rect):
+        return rects.shapes(example.rect) - boxes.centres(example.box)
     extent = boxes.sides(example.box)
     points = None
     if example.label.outline:
@@ -140,25 +170,33 @@ def _silhouette_points(example: Example) -> Floats | None:
 
 
 def _copy(example: Example, hull: Floats, variety: _Variety, rng: np.random.Generator) -> _Made:
-    symmetry, vigour, object_pixels, scenes = variety
-    wide, tall, skew = rng.normal(0, vigour * _STRETCH, 3) * (1, 1, 0.7)
-    zoom = min(1.1, object_pixels * rng.uniform(0.9, 1.5) / float(boxes.sizes(example.box)))
-    turn = symmetry.draw(rng, rng.normal(0, vigour * _TILT_DEGREES))
+    symmetry, strength, object_pixels, scenes = variety
+    wide, tall, skew = rng.normal(0, strength * _STRETCH, 3) * (1, 1, 0.7)
+    zoom = min(1.1, object_pixels * rng.uniform(0.9, 1.5) / float(boxes.sizes(example.rect[:4])))
+    turn = symmetry.draw(rng, rng.normal(0, strength * _TILT_DEGREES))
     linear = zoom * turn @ [[np.exp(wide), skew], [0, np.exp(tall)]]
-    points = hull @ linear.T
-    low, extent = points.min(axis=0), np.ptp(points, axis=0)
-    before = after = 0.3 * extent + 0.3 * np.sqrt(extent.prod())
-    if rng.random() < _CUT_BY_BORDER:
-        before, after = _cut_by_border(np.array([before, after]), extent, rng)
-    size = np.maximum(1, np.rint(before + extent + after)).astype(int)
-    shift = before - low - linear @ boxes.centres(example.box)
-    image = warped(example.image, linear, shift, size)
-    box = boxes.clipped(np.concatenate([before, before + extent]), size)
-    if rng.random() < (0.85 if example.tight else vigour * _PASTED):
+    image, box, rect = _warp(example, hull, linear, rng.random() < _CUT_BY_BORDER, rng)
+    if rng.random() < (_PASTED_CROPS if example.tight else strength * K["pasted"]):
         image = _pasted(image, box, scenes[int(rng.integers(len(scenes)))], rng)
     if rng.random() < _PARTLY_HIDDEN:
         _hide_part(image, box, scenes[int(rng.integers(len(scenes)))], rng)
-    return _core.Pyramid(image), box, bool(np.linalg.det(turn) < 0)
+    return _core.Pyramid(image), rect, bool(np.linalg.det(turn) < 0)
+
+
+def _warp(
+    example: Example, hull: Floats, linear: Floats, cut: bool, rng: np.random.Generator
+) -> tuple[Bytes, Floats, Floats]:
+    """The example under a linear map: its picture, its upright box, and the box to learn."""
+    points = hull @ linear.T
+    low, extent = points.min(axis=0), np.ptp(points, axis=0)
+    before = after = _CONTEXT * (extent + np.sqrt(extent.prod()))
+    if cut:
+        before, after = _cut_by_border(np.array([before, after]), extent, rng)
+    size = np.maximum(1, np.rint(before + extent + after)).astype(int)
+    shift = before - low - linear @ boxes.centres(example.box)
+    box = boxes.clipped(np.concatenate([before, before + extent]), size)
+    rect = rects.transformed(example.rect, linear, shift) if rects.is_turned(example.rect) else box
+    return warped(example.image, linear, shift, size), box, rect
 
 
 def _cut_by_border(margins: Floats, extent: Floats, rng: np.random.Generator) -> Floats:

@@ -11,34 +11,42 @@ from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.boosting import boost
 from dotboost.detector.train.exemplars import negative_pool, positive_pool
 from dotboost.detector.train.mining import BACKGROUND_IOU, Assignment, random_windows, scan
+from dotboost.detector.train.plan import K
 from dotboost.detector.train.pool import Pool
 from dotboost.detector.train.pruning import prune
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.training_set import TrainingSet
 from dotboost.detector.train.view_clusters import cluster_means, cluster_views
+from dotboost.detector.train.window_shapes import WindowShape
 from dotboost.detector.windows import count_windows
-from dotboost.dot.cascade import Cascade, SizeBonus, Window
+from dotboost.dot.cascade import Cascade, SizeBonus
 from dotboost.dot.regions import Regions
 from dotboost.geometry import boxes
 
-_POSITIVES = 4000
-_RANDOM_NEGATIVES = 8400
-_MINED_PER_PASS = 4000
+# The samples that boosting starts from. The negatives are as many as in the paper.
+_POSITIVES, _RANDOM_NEGATIVES = 4000, 8400
+# The most false alarms that one pass of mining adds, and the most windows that it scans.
+_MINED_PER_PASS, _MINED_WINDOWS = 4000, 4e7
+# With no verifier to move it, a window that overlaps an object less than this is a false alarm.
 _UNACCEPTABLE_IOU = 0.45
-_CLUSTERED = 1500
-_PRUNED_OBJECTS = 600
-# The most windows that one pass of mining scans.
-_MINED_WINDOWS = 4e7
+# The most objects that are clustered into views, and the number that set the rejection thresholds.
+_CLUSTERED, _PRUNED_OBJECTS = 1500, 600
 # A large image may pass on one more false candidate for this many windows.
 _WINDOWS_PER_CANDIDATE = 5000
-_JITTER_STEPS = 0.6
+# A positive is moved by up to this many of the scan's steps, in position and in size.
+_JITTER_STEPS, _JITTER_SIZE_STEPS = 0.6, 0.55
+# The share of the surviving windows that each rejection threshold may lose.
 _SPARED = 0.03
 # Windows of twice the size pass this many times as often.
 _LARGE_WINDOW_ODDS = 2.5
 # The candidates that pass may be this many times over or under the budget.
 _BUDGET_RANGE = 2.5
-# The last floor aims to let in all but this share of the copies.
+# The last threshold aims to let in all but this share of the copies.
 _WEAKEST = 0.025
+# For mining, this many times the budget passes, within these shares of all windows.
+_MINING_FACTOR, _MINING_SHARES = 12, (0.004, 0.15)
+# The verifier learns from at least this many candidates.
+_FEWEST_CANDIDATES = 20_000
 
 
 class CascadeLearner:
@@ -46,13 +54,15 @@ class CascadeLearner:
 
     def __init__(
         self,
-        window: Window,
+        shape: WindowShape,
         only_class: int | None,
+        budget_share: float,
         training_set: TrainingSet,
         recipe: Recipe,
         rng: np.random.Generator,
     ) -> None:
-        self.window, self.only_class = window, only_class
+        self._shape, self.window, self.only_class = shape, shape.window, only_class
+        self._budget_share = budget_share
         self._training_set, self._recipe, self._rng = training_set, recipe, rng
         self._search = recipe.coder.search()
         self._hard: list[Bytes] = []
@@ -67,7 +77,7 @@ class CascadeLearner:
         positives = self._positives(objects)
         bags = self._acceptable_windows(objects)
         regions = random_windows(
-            scenes, self.window, self._training_set.min_size, _RANDOM_NEGATIVES, rng
+            scenes, self._shape, self._training_set.min_size, _RANDOM_NEGATIVES, rng
         )
         regions = regions[Assignment.of(regions, scenes).background(self.only_class)]
         random = self._search.samples(self.window, regions.raw)
@@ -84,7 +94,8 @@ class CascadeLearner:
             against = regions[rng.permutation(len(regions))[: recipe.negative_examples]]
             offered = Pool.joined([pool, negative_pool(against, self.window, recipe)])
             negatives = np.concatenate([random, *self._hard])
-            self._cascade = boost(positives, negatives, offered, rounds, recipe, rng)
+            boosted = boost(positives, negatives, offered, rounds, recipe, rng)
+            self._cascade = replace(boosted, margin=self.window.margin, turn=self._shape.turn)
         assert self._cascade is not None
         cascade = replace(
             self._cascade, cluster_means=cluster_means(chosen.regions, views, self.window)
@@ -97,7 +108,11 @@ class CascadeLearner:
         if self._recipe.copies:
             regions = regions[np.resize(self._rng.permutation(len(regions)), _POSITIVES)]
             shifts = self._rng.uniform(-_JITTER_STEPS, _JITTER_STEPS, (len(regions), 2))
-            regions = self._moved(regions, shifts, self._rng.uniform(-0.55, 0.55, len(regions)))
+            regions = self._moved(
+                regions,
+                shifts,
+                self._rng.uniform(-_JITTER_SIZE_STEPS, _JITTER_SIZE_STEPS, len(regions)),
+            )
         return self._search.samples(self.window, regions.raw)
 
     def _acceptable_windows(self, objects: AugmentedSet) -> Bytes:
@@ -122,12 +137,23 @@ class CascadeLearner:
     def _budget(self, scenes: Sequence[Scene]) -> float:
         """How many false candidates an average scene may pass on."""
         windows = np.mean([self._windows(scene) for scene in scenes if scene.genuine] or [0])
-        return self._recipe.candidates + float(windows) / _WINDOWS_PER_CANDIDATE
+        return (
+            self._budget_share * self._recipe.candidates + float(windows) / _WINDOWS_PER_CANDIDATE
+        )
+
+    def _most_passed(self, scenes: Sequence[Scene]) -> float:
+        """How many may pass at most, where the objects are hard to tell from background."""
+        objects = np.mean([len(scene.rects) for scene in scenes if scene.genuine] or [0])
+        crowding = self._budget_share * K["objects"] * objects
+        return _BUDGET_RANGE * (self._budget(scenes) + float(crowding))
 
     def _loosened(self, cascade: Cascade, random: Bytes, scenes: Sequence[Scene]) -> Cascade:
         """The cascade with thresholds that pass several times the budget, for mining."""
         windows = np.mean([self._windows(scene) for scene in scenes])
-        passing = np.clip(12 * self._budget(scenes) / windows, 0.004, 0.15)
+        passing = np.clip(
+            max(_MINING_FACTOR * self._budget(scenes), 2 * self._most_passed(scenes)) / windows,
+            *_MINING_SHARES,
+        )
         traces = cascade.traces(random)
         last, lower = np.quantile(traces[-1], [1 - passing, 1 - _LARGE_WINDOW_ODDS * passing])
         if self._recipe.verify:
@@ -144,7 +170,6 @@ class CascadeLearner:
         regions, scores, samples = scan(
             self._recipe, cascade, scenes, self._training_set.min_size, most
         )
-        # With no verifier to move it, a box that is only near an object is a false alarm too.
         overlap = BACKGROUND_IOU if self._recipe.verify else _UNACCEPTABLE_IOU
         false = np.flatnonzero(Assignment.of(regions, scenes).background(self.only_class, overlap))
         hardest = false[np.argsort(-scores[false], kind="stable")[:_MINED_PER_PASS]]
@@ -155,8 +180,8 @@ class CascadeLearner:
         self, loose: Cascade, bags: Bytes, scenes: Sequence[Scene]
     ) -> tuple[Cascade, Regions]:
         """The cascade with its final thresholds, and the candidates of the loose one."""
-        budget = self._budget(scenes)
-        most = int(max(3 * budget, 20_000 / len(scenes)))
+        limits = np.array([self._most_passed(scenes), self._budget(scenes) / _BUDGET_RANGE])
+        most = int(max(1.2 * limits[0], _FEWEST_CANDIDATES / len(scenes)))
         regions, scores, samples = scan(
             self._recipe, loose, scenes, self._training_set.min_size, most
         )
@@ -165,7 +190,7 @@ class CascadeLearner:
             Assignment.of(regions, scenes).background(self.only_class) & genuine[regions.picture]
         )
         ranked = np.append(np.sort(scores[false])[::-1], loose.rejection_thresholds[-1])
-        counts = budget * genuine.sum() * np.array([_BUDGET_RANGE, 1 / _BUDGET_RANGE])
+        counts = limits * genuine.sum()
         lowest, highest = ranked[np.minimum(counts.astype(int), len(ranked) - 1)]
         traces = loose.traces(bags).reshape(len(loose.rejection_thresholds), -1, 8)
         last = min(float(lowest), 0.0)
@@ -185,4 +210,5 @@ class CascadeLearner:
             thresholds = (
                 prune(passed[..., None], last, _SPARED) if len(rows) else loose.rejection_thresholds
             )
+        self.recall = float(np.mean(traces[-1].max(axis=1) >= last))
         return loose.with_rejection_thresholds(thresholds), regions

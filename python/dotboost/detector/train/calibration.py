@@ -1,6 +1,7 @@
 """What the photos held out of training say: how far to trust a score, and how good the model is."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,63 +10,111 @@ from dotboost.data.sample import EVERY_CLASS, Label, Sample
 from dotboost.detector.estimate import Estimate
 from dotboost.detector.train.parts import Calibration, DetectorParts
 from dotboost.detector.train.scenes import Scene
-from dotboost.metrics.matching import FALSE_ALARM, IGNORED, match
+from dotboost.geometry import boxes, rects
+from dotboost.metrics.matching import FALSE_ALARM, IGNORED, LEAST_IOU, match
 from dotboost.metrics.summary import score
 from dotboost.model.detections import Detections
 from dotboost.threads import parallel_map
 
-_HELD_SHARE = 0.2
-_FEWEST_PHOTOS = 3
+# The calibration that few examples are drawn towards: slope, intercept and its weight. A network's
+# score is log odds already. A cascade's is on a scale that only the data shows.
+_NETWORK_PRIOR, _CASCADE_PRIOR = (0.6, -1.0, 4.0), (0.3, 0.0, 0.02)
+_LOWEST_THRESHOLD = 0.2
+# The standard normal quantile of a range that holds the truth eight times in ten.
+_Z = 1.28
+# The objects of one photo are alike, so no photo counts as more than this many independent ones.
+_OBJECTS_PER_PHOTO = 8
+# The deviation of AP50 from one training, and one sample of test images, to the next.
+_TRAINING_DEVIATION = 0.03
 
 
-def choose_held_out(scenes: Sequence[Scene]) -> set[int]:
-    """A fifth of the photos with objects and of those without, but no class's last photo."""
-    if sum(len(scene.xyxy) > 0 for scene in scenes) < _FEWEST_PHOTOS:
-        return set()
-    photos_with = np.bincount(np.concatenate([np.unique(scene.class_id) for scene in scenes]))
-    held = set()
-    for with_objects in (True, False):
-        group = [scene for scene in scenes if bool(len(scene.xyxy)) == with_objects]
-        for scene in group[: max(with_objects, round(_HELD_SHARE * len(group)))]:
-            if (photos_with[scene.class_id] > 1).all():
-                photos_with[np.unique(scene.class_id)] -= 1
-                held.add(scene.photo)
-    return held if any(len(scene.xyxy) for scene in scenes if scene.photo in held) else set()
+class HeldOut:
+    """The detections in held-out scenes, gathered over the folds."""
 
+    def __init__(self) -> None:
+        self._scenes: list[Scene] = []
+        self._found: list[Detections] = []
 
-def calibrate(parts: DetectorParts, scenes: Sequence[Scene]) -> tuple[Calibration, float, Estimate]:
-    """The calibration, the default threshold and the accuracy that these scenes give."""
-    detector = parts.build()
-    found = list(parallel_map(lambda s: detector.detect_in(s.pixels)[:3], scenes))
-    outcomes = []
-    for scene, (xyxy, scores, _) in zip(scenes, found, strict=True):
-        order = np.argsort(-scores, kind="stable")
-        outcomes.append(
-            match(xyxy[order], scene.xyxy, scene.ignore, np.array([0.5]))[0, order.argsort()]
+    def add(self, parts: DetectorParts, scenes: Sequence[Scene], known: Flags) -> None:
+        """Run a detector on scenes that it has not seen. `known` marks the classes that it has."""
+        detector = parts.build()
+
+        def detect(scene: Scene) -> Detections:
+            xyxy, scores, class_id, turned = detector.detect_in(scene.pixels)
+            found = Detections(xyxy, scores, class_id, parts.class_names, *turned or ())
+            return found[np.argsort(-scores, kind="stable")]
+
+        self._found += parallel_map(detect, scenes)
+        for scene in scenes:
+            own = known[scene.class_id]
+            ignore = np.vstack([scene.ignore, rects.bounds(scene.rects[~own])])
+            self._scenes.append(
+                replace(scene, rects=scene.rects[own], class_id=scene.class_id[own], ignore=ignore)
+            )
+
+    def calibrated(self, parts: DetectorParts) -> tuple[DetectorParts, Estimate | None]:
+        """The parts with their calibration and default threshold, and their estimated accuracy."""
+        if not any(len(scene.rects) for scene in self._scenes):
+            return parts, None
+        outcome = np.concatenate(
+            [_outcomes(*pair) for pair in zip(self._scenes, self._found, strict=True)]
         )
-    outcome, scores = np.concatenate(outcomes), np.concatenate([scores for _, scores, _ in found])
-    scored = outcome != IGNORED
-    # A network's score is log odds already. A cascade's is on a scale that only the data shows.
-    prior = (0.6, -1.0, 4.0) if parts.stages else (0.3, 0.0, 0.02)
-    slope, intercept = _fit_logistic(scores[scored], outcome[scored] != FALSE_ALARM, *prior)
+        scores, scored = (
+            np.concatenate([found.confidence for found in self._found]),
+            outcome != IGNORED,
+        )
+        prior = _NETWORK_PRIOR if parts.stages else _CASCADE_PRIOR
+        slope, intercept = _fit_logistic(scores[scored], outcome[scored] != FALSE_ALARM, *prior)
 
-    detections = [
-        Detections(xyxy, _sigmoid(slope * scores + intercept), class_id)
-        for xyxy, scores, class_id in found
-    ]
-    names = {index: str(index) for index in range(len(parts.class_names))}
-    result = score([_as_sample(scene) for scene in scenes], detections, names, 0.5)
-    # With calibrated confidences, F1 peaks at a threshold of half its own best value.
-    threshold = round(max(0.2, result.curve.best_threshold()[1] / 2), 2)
-    precision, recall, _ = result.curve.at(threshold)
-    estimate = Estimate(
-        len(scenes), result.curve.objects, result.ap50, result.ap75, precision, recall
-    )
-    return Calibration(slope, intercept), threshold, estimate
+        found = [
+            replace(own, confidence=_sigmoid(slope * own.confidence + intercept))
+            for own in self._found
+        ]
+        result = score(
+            list(map(_as_sample, self._scenes)), found, dict(enumerate(parts.class_names)), 0.5
+        )
+        # With calibrated confidences, F1 peaks at a threshold of half its own best value.
+        threshold = round(max(_LOWEST_THRESHOLD, result.curve.best_threshold()[1] / 2), 2)
+        precision, recall, _ = result.curve.at(threshold)
+        independent = sum(min(len(scene.rects), _OBJECTS_PER_PHOTO) for scene in self._scenes)
+        estimate = Estimate(
+            len(self._scenes),
+            result.curve.objects,
+            result.ap50,
+            result.ap75,
+            precision,
+            recall,
+            likely_range(result.ap50, independent),
+        )
+        return replace(
+            parts, calibration=Calibration(slope, intercept), threshold=threshold
+        ), estimate
+
+
+def likely_range(ap: float, objects: int) -> tuple[float, float]:
+    """Wilson's interval for a share of so many objects, widened for the noise of training."""
+    prior = _Z**2 / objects
+    middle = (ap + prior / 2) / (1 + prior)
+    sampling = np.sqrt(prior * ap * (1 - ap) + prior**2 / 4) / (1 + prior)
+    half = float(np.hypot(sampling, _Z * _TRAINING_DEVIATION))
+    return max(0.0, middle - half), min(1.0, middle + half)
+
+
+def _outcomes(scene: Scene, found: Detections) -> np.typing.NDArray[np.int64]:
+    """What became of each detection, whatever its class."""
+    if found.corners is None:
+        return match(found.xyxy, scene.rects, scene.ignore, np.array([LEAST_IOU]))[0]
+    return match(
+        found.corners, rects.shapes(scene.rects), boxes.corners(scene.ignore), np.array([LEAST_IOU])
+    )[0]
 
 
 def _as_sample(scene: Scene) -> Sample:
-    labels = [Label(box, int(index)) for box, index in zip(scene.xyxy, scene.class_id, strict=True)]
+    each = zip(
+        rects.bounds(scene.rects), scene.class_id.tolist(), rects.shapes(scene.rects), strict=True
+    )
+    turned = rects.is_turned(scene.rects)
+    labels = [Label(box, index, outline=[shape] if turned else None) for box, index, shape in each]
     return Sample("", labels + [Label(box, EVERY_CLASS, ignored=True) for box in scene.ignore])
 
 

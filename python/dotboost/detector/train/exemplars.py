@@ -8,8 +8,8 @@ from dotboost import _core
 from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
 from dotboost.detector.recipe import Recipe
 from dotboost.detector.train.augmentation import AugmentedSet
+from dotboost.detector.train.examples import Example
 from dotboost.detector.train.pool import Pool, directions_per_cell, strongest_cells
-from dotboost.detector.train.training_set import Example
 from dotboost.dot import masks
 from dotboost.dot.cascade import Window
 from dotboost.dot.regions import Regions

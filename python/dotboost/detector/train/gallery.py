@@ -7,9 +7,9 @@ import numpy as np
 
 from dotboost.data.sample import plain_metadata
 from dotboost.detector.train.augmentation import plain_copies
+from dotboost.detector.train.examples import Example
 from dotboost.detector.train.pool import strongest_cells
 from dotboost.detector.train.symmetry import Symmetry
-from dotboost.detector.train.training_set import Example
 from dotboost.detector.transfer import CODER, SIDE, WINDOW, Gallery, search_of, squares
 from dotboost.geometry.outlines import fill
 

@@ -1,4 +1,4 @@
-"""Finding background in the scenes: at random, or wherever a cascade is fooled."""
+"""Finding background in the scenes: at random, or wherever a cascade gives false alarms."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,15 +11,21 @@ from dotboost.arrays import Array, Bytes, Flags, Floats, Indices
 from dotboost.detector.recipe import Recipe
 from dotboost.detector.train.parts import Overlap
 from dotboost.detector.train.scenes import UNSURE, Scene
-from dotboost.dot.cascade import Cascade, Window
+from dotboost.detector.train.window_shapes import WindowShape
+from dotboost.dot.cascade import Cascade
 from dotboost.dot.regions import Regions
-from dotboost.geometry import boxes
+from dotboost.geometry import boxes, rects
+from dotboost.metrics.matching import LEAST_IOU
 from dotboost.threads import parallel_map
 
 # Windows that overlap more than this are one candidate.
 CANDIDATE_OVERLAP = Overlap(0.5)
 # A box that overlaps no object this much is background.
 BACKGROUND_IOU = 0.3
+# A box is ignored if this share of it lies in an ignored one.
+_IGNORED_SHARE = 0.5
+# A scan keeps this many more windows for each object of the scene.
+_WINDOWS_PER_OBJECT = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +33,7 @@ class Assignment:
     """For each of some boxes, the object that it overlaps most."""
 
     overlap: Floats
-    xyxy: Floats
+    rects: Floats
     class_id: Indices
     # True where the labels do not say what the box holds.
     ignored: Flags
@@ -37,25 +43,26 @@ class Assignment:
         """The truth of boxes that are ordered by scene."""
         count = len(regions)
         truth = cls(
-            np.zeros(count), regions.xyxy.copy(), np.full(count, UNSURE), np.zeros(count, bool)
+            np.zeros(count), regions.rects.copy(), np.full(count, UNSURE), np.zeros(count, bool)
         )
         ends = np.searchsorted(regions.picture, np.arange(len(scenes) + 1))
         for scene, first, end in zip(scenes, ends, ends[1:], strict=False):
             rows = slice(first, end)
-            own = boxes.clipped(regions.xyxy[rows], scene.pixels.size)
-            if len(scene.xyxy):
-                truth.overlap[rows], which = boxes.nearest(own, scene.xyxy)
-                truth.xyxy[rows], truth.class_id[rows] = scene.xyxy[which], scene.class_id[which]
+            own = rects.clipped(regions.rects[rows], scene.pixels.size)
+            if len(scene.rects):
+                truth.overlap[rows], which = rects.nearest(own, scene.rects)
+                truth.rects[rows], truth.class_id[rows] = scene.rects[which], scene.class_id[which]
             if len(scene.ignore):
-                within = boxes.nearest(own, scene.ignore, boxes.share_inside)[0] > 0.5
+                own = rects.bounds(own)
+                within = boxes.nearest(own, scene.ignore, boxes.share_inside)[0] > _IGNORED_SHARE
                 near = boxes.nearest(own, scene.ignore)[0] > BACKGROUND_IOU
-                truth.ignored[rows] = (within | near) & (truth.overlap[rows] < 0.5)
+                truth.ignored[rows] = (within | near) & (truth.overlap[rows] < LEAST_IOU)
         truth.ignored[(truth.class_id == UNSURE) & (truth.overlap >= BACKGROUND_IOU)] = True
         return truth
 
     def __getitem__(self, rows: Any) -> Self:
         return type(self)(
-            self.overlap[rows], self.xyxy[rows], self.class_id[rows], self.ignored[rows]
+            self.overlap[rows], self.rects[rows], self.class_id[rows], self.ignored[rows]
         )
 
     def background(self, only_class: int | None = None, overlap: float = BACKGROUND_IOU) -> Flags:
@@ -65,7 +72,11 @@ class Assignment:
 
 
 def random_windows(
-    scenes: Sequence[Scene], window: Window, min_size: float, count: int, rng: np.random.Generator
+    scenes: Sequence[Scene],
+    shape: WindowShape,
+    min_size: float,
+    count: int,
+    rng: np.random.Generator,
 ) -> Regions:
     """Boxes spread over positions and sizes as a scan's are, ordered by scene."""
     sides = np.array([scene.pixels.size for scene in scenes], np.float64)
@@ -73,10 +84,8 @@ def random_windows(
     picture = np.sort(rng.choice(len(scenes), count, p=areas / areas.sum()))
     largest = np.maximum(min_size, np.sqrt(areas[picture]))
     sizes = min_size / np.sqrt(rng.uniform((min_size / largest) ** 2, 1))
-    xyxy = boxes.around(
-        rng.random((count, 2)) * sides[picture], boxes.sides_of(sizes, window.aspect)
-    )
-    return Regions([scene.pixels for scene in scenes], picture, xyxy)
+    centres = rng.random((count, 2)) * sides[picture]
+    return Regions([scene.pixels for scene in scenes], picture, shape.rects(centres, sizes))
 
 
 def scan(
@@ -89,8 +98,11 @@ def scan(
     )
 
     def best(scene: Scene) -> tuple[Floats, Array, Bytes]:
-        return search.run(scene.pixels, min_size, most + 6 * len(scene.xyxy))
+        return search.run(scene.pixels, min_size, most + _WINDOWS_PER_OBJECT * len(scene.rects))
 
-    xyxy, scores, samples = zip(*parallel_map(best, scenes), strict=True)
-    regions = Regions.grouped([scene.pixels for scene in scenes], [own[:, :4] for own in xyxy])
+    columns = 5 if cascade.turn else 4
+    found, scores, samples = zip(*parallel_map(best, scenes), strict=True)
+    regions = Regions.grouped(
+        [scene.pixels for scene in scenes], [own[:, :columns] for own in found]
+    )
     return regions, np.concatenate(scores), np.concatenate(samples)

@@ -8,6 +8,7 @@ from dotboost import _core
 from dotboost.arrays import Bytes, Indices
 from dotboost.data.clutter import clutter
 from dotboost.detector.train.scenes import Scene, whole_image
+from dotboost.geometry import rects
 from dotboost.io.pixels import with_channels
 
 _PICTURES_PER_MOSAIC = 16
@@ -44,13 +45,23 @@ def mosaics(crops: Sequence[Scene], rng: np.random.Generator) -> list[Scene]:
             padded = reflected(whole_image(crop), before, after)
             left, top = corner - before
             canvas[top : top + padded.shape[0], left : left + padded.shape[1]] = padded
-            shifts.append(np.tile(corner, 2).astype(np.float32))
+            shifts.append(corner)
         colour = any(crop.pixels.channels == 3 for crop in batch)
         scene = Scene(
             _core.Pyramid(with_channels(canvas, 3 if colour else 1)),
-            np.vstack([crop.xyxy + shift for crop, shift in zip(batch, shifts, strict=True)]),
+            np.vstack(
+                [
+                    rects.moved(crop.rects, 1, shift)
+                    for crop, shift in zip(batch, shifts, strict=True)
+                ]
+            ),
             np.concatenate([crop.class_id for crop in batch]),
-            np.vstack([crop.ignore + shift for crop, shift in zip(batch, shifts, strict=True)]),
+            np.vstack(
+                [
+                    rects.moved(crop.ignore, 1, shift)
+                    for crop, shift in zip(batch, shifts, strict=True)
+                ]
+            ),
             batch[0].photo,
             genuine=True,
         )

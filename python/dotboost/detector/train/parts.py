@@ -1,7 +1,7 @@
 """A detector's learned parts, and how they are handed to the core."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from dotboost import _core
 from dotboost.detector.recipe import Recipe
@@ -50,6 +50,14 @@ class Calibration:
     intercept: float = 0.0
 
 
+@dataclass(frozen=True)
+class ClassSize:
+    """A class's typical size in pixels, and the deviation of its logarithm."""
+
+    size: float
+    log_deviation: float
+
+
 @dataclass(frozen=True, eq=False)
 class DetectorParts:
     recipe: Recipe
@@ -62,8 +70,21 @@ class DetectorParts:
     overlap: Overlap
     networks: list[dict[str, Any]] = field(default_factory=list)
     stages: list[Stage] = field(default_factory=list)
+    class_sizes: list[ClassSize] = field(default_factory=list)
+    # The area of image to which each stage's `min_kept` applies. A larger one keeps more.
+    typical_area: float | None = None
     calibration: Calibration = field(default_factory=Calibration)
     threshold: float = 0.5
+
+    def enlarged(self, factor: float) -> Self:
+        """The detector for pictures that are this much larger."""
+        return replace(
+            self,
+            min_size=self.min_size * factor,
+            cascades=[cascade.enlarged(factor) for cascade in self.cascades],
+            class_sizes=[replace(own, size=own.size * factor) for own in self.class_sizes],
+            typical_area=self.typical_area and self.typical_area * factor**2,
+        )
 
     def build(self, **more: Any) -> _core.Detector:
         """The core's detector, with any further fields that it should keep."""

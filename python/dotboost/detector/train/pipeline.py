@@ -1,35 +1,34 @@
-"""From labelled pictures to a detector's parts."""
+"""From labelled pictures to a detector."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from dotboost import _core
-from dotboost.arrays import Flags
 from dotboost.data.dataset import Dataset
 from dotboost.data.sample import Sample
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.train import verifier
-from dotboost.detector.train.augmentation import AugmentedSet, plain_copies, varied_copies
-from dotboost.detector.train.bootstrapping import CascadeLearner
-from dotboost.detector.train.calibration import calibrate, choose_held_out
-from dotboost.detector.train.extra_scenes import extra_scenes
+from dotboost.detector.train.augmentation import (
+    AugmentedSet,
+    plain_copies,
+    rotated_copies,
+    varied_copies,
+)
+from dotboost.detector.train.calibration import HeldOut
+from dotboost.detector.train.extra_scenes import distorted_scenes, generated_scenes
+from dotboost.detector.train.folds import choose_folds
 from dotboost.detector.train.gallery import gallery_of
-from dotboost.detector.train.mining import CANDIDATE_OVERLAP
-from dotboost.detector.train.parts import Calibration, DetectorParts, Overlap, Stage
+from dotboost.detector.train.learner import Learner, Setup
+from dotboost.detector.train.plan import K, plan_for
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.symmetry import Symmetry, find_symmetries, shared
-from dotboost.detector.train.training_set import TrainingSet, read_training_set
-from dotboost.detector.windows import REACH, choose_aspects
-from dotboost.dot.cascade import Window
-from dotboost.dot.regions import Regions
-from dotboost.geometry import boxes
+from dotboost.detector.train.training_set import read_training_set
 from dotboost.io.pixels import ValueRange
-from dotboost.progress import Progress, counted
+from dotboost.progress import Progress
 
-# The verifier's share of training before the held-out photos are scored and join the rest.
-_FIRST_SHARE = 0.55
+# The networks' share of their steps before held-out photos are scored: for one fold, and for each
+# of several.
+_SHARE_OF_ONE_FOLD, _SHARE_PER_FOLD = 0.55, 0.3
 
 
 def train(
@@ -40,155 +39,59 @@ def train(
     seed: int,
     progress: Progress | None,
 ) -> _core.Detector:
-    """Learn from most of the photos, calibrate on the others, then finish on them all."""
+    """Learn from most of the photos, score the others, and then finish on them all."""
     rng = np.random.default_rng(seed)
-    pixels = _object_pixels(recipe)
-    training_set = read_training_set(data, backgrounds, pixels, value_range, rng, progress)
+    plan = plan_for(data, recipe)
+    training_set = read_training_set(data, backgrounds, plan, value_range, rng, progress)
     symmetries = find_symmetries(training_set.examples, recipe)
-    held = choose_held_out(training_set.scenes)
-    scenes = training_set.scenes + extra_scenes(training_set, shared(symmetries), rng)
-    seen = [scene for scene in scenes if scene.photo not in held]
-    if recipe.copies:
-        copies = varied_copies(training_set.examples, seen, symmetries, recipe.copies, pixels, rng)
-    else:
-        copies = plain_copies(training_set.examples, symmetries)
+    setup = Setup(recipe, plan, list(data.class_names), training_set, shared(symmetries), progress)
+    folds = choose_folds(training_set.scenes, rng)
+    generated = generated_scenes(training_set, rng)
+    scenes = training_set.scenes + distorted_scenes(training_set, setup.symmetry, rng) + generated
+    copies = _augmented(setup, symmetries, scenes, rng)
 
-    learner = _Learner(
-        training_set, copies, list(data.class_names), shared(symmetries), recipe, rng
-    )
-    calibration, threshold, estimate = Calibration(), 0.5, None
-    if held:
-        parts = learner.learn(
-            ~np.isin(copies.photo, list(held)), seen, _FIRST_SHARE, "Learning", progress
-        )
+    held_out, learner = HeldOut(), Learner(setup, copies, rng)
+    share = _SHARE_OF_ONE_FOLD if len(folds) == 1 else _SHARE_PER_FOLD * bool(folds)
+    for number, held in enumerate(folds):
+        usable = ~np.isin(copies.photo, list(held))
+        if not usable.any():
+            continue
+        seen = [scene for scene in scenes if scene.photo not in held]
         unseen = [scene for scene in training_set.scenes if scene.photo in held]
-        calibration, threshold, estimate = calibrate(parts, unseen)
-    everything = np.ones(len(copies), bool)
-    share, step = (1 - _FIRST_SHARE, "Finishing") if held else (1, "Learning")
-    parts = learner.learn(everything, scenes, share, step, progress)
-    cascades = [cascade.enlarged(training_set.shrink) for cascade in parts.cascades]
-    min_size = training_set.min_size * training_set.shrink
-    parts = replace(
-        parts, cascades=cascades, min_size=min_size, calibration=calibration, threshold=threshold
+        step = "Learning" if len(folds) == 1 else f"Fold {number + 1} of {len(folds)}:"
+        learner = Learner(setup, copies, rng)
+        known = np.bincount(copies.class_id[usable], minlength=len(data.class_names)) > 0
+        held_out.add(learner.learn(usable, seen, share, step), unseen, known)
+    if not recipe.verify:
+        # A cascade's scores drift with each pass, so the calibration fits only one trained alike.
+        learner = Learner(setup, copies, rng)
+    parts = learner.learn(
+        np.ones(len(copies), bool),
+        scenes,
+        (1 - share) * K["extra"],
+        "Finishing" if folds else "Learning",
     )
+    parts, estimate = held_out.calibrated(parts)
+
     mirrored = [data.class_names[index] for index, own in symmetries.items() if own.mirror]
-    return parts.build(
+    return parts.enlarged(training_set.shrink).build(
         value_range=value_range,
         training={
-            "recipe": recipe,
+            "recipe": recipe.for_saving(),
             "estimate": estimate,
             "mirrored": mirrored,
             "images": training_set.fingerprints,
         },
-        gallery=gallery_of(training_set.examples, symmetries),
+        gallery=gallery_of([own for own in training_set.examples if own.position >= 0], symmetries),
     )
 
 
-def _object_pixels(recipe: Recipe) -> float:
-    """The size at which the most demanding part of the model looks at an object."""
-    scanned = recipe.window_cells**0.5 * recipe.coder.search().strides[-1]
-    return max(scanned, verifier.FINE.architecture.object_pixels if recipe.verify else 0)
-
-
-class _Learner:
-    """The cascades and the verifier in training."""
-
-    def __init__(
-        self,
-        training_set: TrainingSet,
-        copies: AugmentedSet,
-        class_names: list[str],
-        symmetry: Symmetry,
-        recipe: Recipe,
-        rng: np.random.Generator,
-    ) -> None:
-        self._copies, self._class_names, self._recipe = copies, class_names, recipe
-        self._training_set = training_set
-        self._overlap = _allowed_overlap(training_set.scenes)
-        self._verifier = (
-            verifier.VerifierLearner(copies, len(class_names), symmetry, rng)
-            if recipe.verify
-            else None
-        )
-        # With a verifier to name them, all classes share the cascades.
-        groups = [None] if recipe.verify else np.unique(copies.class_id).tolist()
-        aspects = boxes.aspects(copies.regions.xyxy)
-        self._cascades: list[tuple[CascadeLearner, Flags]] = []
-        for group in groups:
-            own = np.full(len(copies), group is None) | (copies.class_id == group)
-            middles = choose_aspects(aspects[own], recipe.shapes)
-            distances = np.abs(aspects[:, None] - middles)
-            shaped = replace(recipe, candidates=-(-recipe.candidates // len(middles)))
-            for middle, distance in zip(middles, distances.T, strict=True):
-                members = own & (distance <= np.maximum(distances.min(axis=1), REACH / 2))
-                window = Window.of(middle, recipe.window_cells)
-                self._cascades.append(
-                    (CascadeLearner(window, group, training_set, shaped, rng), members)
-                )
-
-    def learn(
-        self,
-        usable: Flags,
-        scenes: Sequence[Scene],
-        share: float,
-        step: str,
-        progress: Progress | None,
-    ) -> DetectorParts:
-        """Train on the usable copies and these scenes, for a share of the verifier's course."""
-        ready = [
-            (learner, rows & usable) for learner, rows in self._cascades if (rows & usable).any()
-        ]
-        jobs = counted(ready, len(ready), f"{step} templates", progress)
-        cascades, found = zip(
-            *(learner.learn(self._copies[rows], scenes) for learner, rows in jobs), strict=True
-        )
-        classes = [learner.only_class or 0 for learner, _ in ready]
-        parts = DetectorParts(
-            self._recipe,
-            self._class_names,
-            self._training_set.min_size,
-            self._training_set.colour,
-            list(cascades),
-            classes,
-            self._overlap,
-        )
-        if self._verifier is None:
-            return parts
-
-        def report(done: float) -> None:
-            if progress:
-                progress(f"{step} the verifier", done)
-
-        picture, xyxy = (
-            np.concatenate([f.picture for f in found]),
-            np.vstack([f.xyxy for f in found]),
-        )
-        candidates = Regions(found[0].pictures, picture, xyxy)[np.argsort(picture, kind="stable")]
-        effort = share * self._recipe.effort
-        networks = self._verifier.learn(self._copies[usable], scenes, candidates, effort, report)
-        return replace(
-            parts, overlap=CANDIDATE_OVERLAP, networks=networks, stages=stages(self._overlap)
-        )
-
-
-def stages(overlap: Overlap) -> list[Stage]:
-    """The coarse verifier, the fine one, and the fine one again on the boxes that it regressed."""
-    return [
-        Stage(0, 0.3, -1.5, 8, Overlap(0.6)),
-        Stage(1, 0.55, -3.5, 5, Overlap(0.6)),
-        Stage(1, 0.55, -12.0, 5, overlap),
-    ]
-
-
-def _allowed_overlap(scenes: Sequence[Scene]) -> Overlap:
-    """A little more than nearly all the labelled objects overlap each other."""
-    ious, covers = [np.zeros(1)], [np.zeros(1)]
-    for xyxy in (scene.xyxy for scene in scenes):
-        for rows, columns in boxes.neighbours(xyxy, xyxy):
-            others = rows[:, None] != columns
-            ious.append((boxes.iou(xyxy[rows, None], xyxy[columns]) * others).max(axis=1))
-            covers.append(
-                (boxes.share_inside(xyxy[rows, None], xyxy[columns]) * others).max(axis=1)
-            )
-    iou, cover = (float(np.quantile(np.concatenate(shares), 0.99)) for shares in (ious, covers))
-    return Overlap(float(np.clip(iou + 0.1, 0.35, 0.6)), float(np.clip(cover + 0.15, 0.7, 1.1)))
+def _augmented(
+    setup: Setup, symmetries: dict[int, Symmetry], scenes: Sequence[Scene], rng: np.random.Generator
+) -> AugmentedSet:
+    examples = setup.training_set.examples
+    if setup.recipe.copies:
+        return varied_copies(examples, scenes, symmetries, setup.recipe.copies, setup.plan, rng)
+    if setup.symmetry.rotation:
+        return rotated_copies(examples, symmetries, setup.plan.copies, rng)
+    return plain_copies(examples, symmetries)

@@ -7,23 +7,33 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Bytes, Floats, Indices
 
+# The class of an object that is too distorted to learn from.
 UNSURE = -1
+# The photo of a scene that training made up.
 GENERATED = -1
+
+
+def _no_boxes() -> Floats:
+    return np.empty((0, 4), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A picture whose objects are all known, so that anything else found in it is a false alarm."""
+    """A picture with its objects. Anything else that is found in it is a false alarm."""
 
     pixels: _core.Pyramid
-    xyxy: Floats = field(default_factory=lambda: np.empty((0, 4), np.float32))
-    # UNSURE marks an object too distorted to learn from.
+    # The objects' boxes, upright or turned: see `geometry.rects`.
+    rects: Floats = field(default_factory=_no_boxes)
     class_id: Indices = field(default_factory=lambda: np.empty(0, np.int64))
-    ignore: Floats = field(default_factory=lambda: np.empty((0, 4), np.float32))
+    ignore: Floats = field(default_factory=_no_boxes)
     # The photo that it came from. Whatever shares one is held out together.
     photo: int = GENERATED
     # False for a scene that training made up or changed.
     genuine: bool = False
+    # The classes of which it may hold objects that have no label.
+    unlabelled_classes: frozenset[int] = frozenset()
+    # Boxes known to hold no object.
+    negatives: Floats = field(default_factory=_no_boxes)
 
     @property
     def area(self) -> int:

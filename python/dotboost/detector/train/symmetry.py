@@ -8,13 +8,17 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Floats
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.train.training_set import Example
+from dotboost.detector.train.examples import Example
 from dotboost.dot.regions import Regions
 from dotboost.geometry.warping import turning
 
+# The most examples of a class that are compared with each other.
 _MOST_COMPARED = 200
-# A change is harmless if no more than this share of the examples are stranger for it.
-_MOST_ESTRANGED = 0.75
+# A change is harmless if no more than this share of the examples look less usual for it.
+_MOST_UNUSUAL = 0.75
+# An example looks less usual if it lies this many times further from its nearest neighbours.
+_FURTHER = 1.03
+# With fewer examples than this, quarter turns cannot be judged.
 _LEAST_FOR_TURNS = 12
 MIRROR = np.array([[-1.0, 0.0], [0.0, 1.0]])
 QUARTER_TURN = np.array([[0.0, 1.0], [-1.0, 0.0]])
@@ -39,13 +43,17 @@ class Symmetry:
 def find_symmetries(examples: Sequence[Example], recipe: Recipe) -> dict[int, Symmetry]:
     """The symmetry of each class that has examples."""
     symmetries = {}
+    # Turned boxes imply objects at any angle, unless the recipe names a range.
+    rotation = recipe.rotation or 180 * recipe.oriented
     for class_id in sorted({example.label.class_id for example in examples}):
         own = [e for e in examples if e.label.class_id == class_id][:_MOST_COMPARED]
         mirror, turns = recipe.flip is True, False
         if recipe.flip == "auto" and len(own) > 1:
-            mirror = estranged(own, MIRROR) <= _MOST_ESTRANGED
-            turns = len(own) >= _LEAST_FOR_TURNS and estranged(own, QUARTER_TURN) <= _MOST_ESTRANGED
-        symmetries[class_id] = Symmetry(mirror, turns, recipe.rotation)
+            mirror = unusual_share(own, MIRROR) <= _MOST_UNUSUAL
+            turns = (
+                len(own) >= _LEAST_FOR_TURNS and unusual_share(own, QUARTER_TURN) <= _MOST_UNUSUAL
+            )
+        symmetries[class_id] = Symmetry(mirror, turns, rotation)
     return symmetries
 
 
@@ -57,20 +65,20 @@ def shared(symmetries: dict[int, Symmetry]) -> Symmetry:
     )
 
 
-def estranged(examples: Sequence[Example], change: Floats) -> float:
-    """The share of examples that a change takes clearly further from their nearest fellows."""
+def unusual_share(examples: Sequence[Example], change: Floats) -> float:
+    """The share of examples that a change takes clearly further from their nearest neighbours."""
     plain = _describe(examples, np.eye(2))
     neighbours = max(1, len(examples) // 8)
 
-    def strangeness(described: Floats, itself: float) -> Floats:
+    def neighbour_distance(described: Floats, itself: float) -> Floats:
         squares = (described**2).sum(axis=1)[:, None] + (plain**2).sum(axis=1)
         distances = squares - 2 * np.einsum("ik,jk->ij", described, plain)
         distances[np.diag_indices_from(distances)] += itself
         return np.sort(distances, axis=1)[:, :neighbours].mean(axis=1)
 
     # A changed example may be its own nearest: then it is nearly symmetric.
-    changed = strangeness(_describe(examples, change), 0)
-    return float(np.mean(changed > 1.03 * strangeness(plain, np.inf)))
+    changed = neighbour_distance(_describe(examples, change), 0)
+    return float(np.mean(changed > _FURTHER * neighbour_distance(plain, np.inf)))
 
 
 def _describe(examples: Sequence[Example], change: Floats) -> Floats:

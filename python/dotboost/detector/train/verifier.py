@@ -1,91 +1,62 @@
-"""Training the verifier: a coarse at every candidate, then a close fine at the few that remain.
+"""Training the verifier: a small network scores every candidate, and a larger one the best.
 
-Both are small networks that score a box, move its sides and name its class. They learn from the
-copies, and from the cascade's own candidates, with the false ones drawn by how well they deceive.
+Each scores a box, regresses its sides and classifies it. They learn from the copies, and from the
+cascades' own candidates, among which the false ones are drawn by hard negative mining.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dotboost import _core
-from dotboost.arrays import Array, Floats
-from dotboost.detector.train.architecture import WHOLE, Architecture
+from dotboost.arrays import Array, Flags, Floats
 from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.mining import BACKGROUND_IOU, Assignment
+from dotboost.detector.train.plan import Plan, TrainingConfig
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.symmetry import Symmetry
 from dotboost.dot.regions import Regions
-from dotboost.geometry import boxes
+from dotboost.geometry import boxes, rects
+from dotboost.geometry.warping import turning
 
-
-@dataclass(frozen=True)
-class TrainingConfig:
-    """How one network is taught."""
-
-    architecture: Architecture
-    steps: int
-    rate: float
-    decay: float
-    # The deviations, as shares of a side, of the errors in the boxes that it is shown.
-    jitter: tuple[float, float]
-    # The IoUs between which the chance that it should give rises from 0 to 1.
-    ramp: tuple[float, float]
-    # The weight of the moves in the loss.
-    move_weight: float
-
-
-COARSE = TrainingConfig(
-    Architecture(cells=49, margin=4, hidden=((3, 2, 32), (WHOLE, 1, 48))),
-    steps=1500,
-    rate=4e-3,
-    decay=0.05,
-    jitter=(0.06, 0.16),
-    ramp=(0.25, 0.5),
-    move_weight=0.3,
-)
-FINE = TrainingConfig(
-    Architecture(cells=121, margin=6, hidden=((2, 1, 32), (2, 2, 32), (3, 1, 48), (WHOLE, 1, 64))),
-    steps=3000,
-    rate=4e-3,
-    decay=0.05,
-    jitter=(0.02, 0.14),
-    ramp=(0.35, 0.7),
-    move_weight=0.5,
-)
-# The shares of each step that go to copies, and to candidates on objects. The rest is background.
-_COPIES, _NEAR = 0.4, 0.1
-_ROUNDS = 4
-_MOST_RESCORED = 12_000
+# How often the false candidates are scored again, and the most that are each time.
+_MINING_ROUNDS, _MOST_RESCORED = 4, 12_000
+# The deviation of the noise, in log odds, in choosing which to score again.
+_RESCORING_NOISE = 2.0
 _WARM_UP_STEPS = 40
+# Steps between two reports of progress, which also let Python act on Ctrl-C.
 _STEPS_PER_CALL = 125
+# The jitter of a candidate's box, as a share of a side. It already has errors of its own.
+_CANDIDATE_JITTER = 0.03
+# A box's shift, its log size and its angle in radians deviate by these multiples of the jitter.
+_SHIFT_JITTER, _SIZE_JITTER, _ANGLE_JITTER = 0.8, 1.1, 1.3
+# A box must overlap an object this much to be taught its class.
+_CLASS_IOU = 0.5
+# The share of the false candidates that are drawn evenly, and not by how hard they are.
+_EVEN_SHARE = 0.25
+# The columns of a target that change sign in a mirror image, and those that they come from.
+_MIRRORED_TARGETS, _MIRRORED_SOURCES = [1, 3, 6], [3, 1, 6]
 
 
 class NetworkTrainer:
     """One network in training."""
 
     def __init__(
-        self, config: TrainingConfig, aspect: float, classes: int, rng: np.random.Generator
+        self, config: TrainingConfig, trainer: _core.Trainer, classes: int, rng: np.random.Generator
     ) -> None:
-        self._config, self._rng = config, rng
-        self._classes = classes
-        descriptor, layers = config.architecture.fitted(aspect, classes)
-        self._trainer = _core.Trainer(
-            descriptor, layers, (classes, False), config.decay, int(rng.integers(1 << 62))
-        )
+        self.config, self._trainer, self._classes, self._rng = config, trainer, classes, rng
 
     @property
     def network(self) -> dict[str, Any]:
         return self._trainer.record()
 
     def verify(self, regions: Regions) -> tuple[Regions, Floats]:
-        """The boxes moved, and their scores."""
-        xyxy, scores = self._trainer.verify(regions.raw)
-        xyxy = np.clip(xyxy[:, :4], 0, np.tile(regions.picture_sizes(), 2)).astype(np.float32)
-        kept = (boxes.sides(xyxy) >= 1).all(axis=1, keepdims=True)
-        return regions.at(np.where(kept, xyxy, regions.xyxy)), scores
+        """The regressed boxes, and their scores."""
+        moved, scores = self._trainer.verify(regions.raw)
+        moved = rects.clipped(moved[:, : regions.rects.shape[1]], regions.picture_sizes())
+        kept = (boxes.sides(moved[:, :4]) >= 1).all(axis=1, keepdims=True)
+        return regions.at(np.where(kept, moved, regions.rects)), scores
 
     def fit(
         self,
@@ -97,91 +68,103 @@ class NetworkTrainer:
         share: float,
         report: Callable[[float], None],
     ) -> None:
-        """Take a share of the config's steps. `scores` are a first guess at the candidates'."""
-        steps = max(_ROUNDS, round(share * self._config.steps))
-        rates = self._config.rate * np.minimum(
+        """Take a share of the steps, with the learning rate warming up and then falling to zero.
+
+        The candidates are ordered by scene, and `scores` are a first guess at theirs.
+        """
+        config, rng = self.config, self._rng
+        steps = max(_MINING_ROUNDS, round(share * config.steps))
+        rates = config.learning_rate * np.minimum(
             np.arange(1, steps + 1) / _WARM_UP_STEPS, np.linspace(1, 0.01, steps)
         )
         truth = Assignment.of(candidates, scenes)
-        false = np.flatnonzero(truth.background())
+        background_share = 1 - config.copy_share - config.near_share
+        false = np.flatnonzero(truth.background() & (background_share > 0))
         near = np.flatnonzero((truth.overlap >= BACKGROUND_IOU) & ~truth.ignored)
         regions = Regions.joined([copies.regions, candidates])
-        frames = np.tile(regions.picture_sizes(), 2)
-        wanted = np.vstack([copies.regions.xyxy, truth.xyxy])
+        frames = regions.picture_sizes()
+        wanted = np.vstack([copies.regions.rects, truth.rects])
         class_id = np.concatenate([copies.class_id, truth.class_id])
         scores = np.zeros(len(false)) if scores is None else scores[false]
+        odds = np.zeros(len(regions))
+        odds[: len(copies)] = config.copy_share / len(copies)
+        odds[len(copies) + near] = config.near_share / max(1, len(near))
         done = 0
-        for round_, round_rates in enumerate(np.array_split(rates, _ROUNDS)):
-            if round_:
-                doubtful = np.argsort(-scores - self._rng.gumbel(0, 2, len(scores)))[
-                    :_MOST_RESCORED
-                ]
-                scores[doubtful] = self.verify(candidates[false[doubtful]])[1]
-            odds = np.zeros(len(regions))
-            odds[: len(copies)] = _COPIES / len(copies)
-            odds[len(copies) + near] = _NEAR / max(1, len(near))
-            odds[len(copies) + false] = (1 - _COPIES - _NEAR) * _hardness(scores)
+        for round_rates in np.array_split(rates, _MINING_ROUNDS):
+            if done and len(false):
+                noisy = scores + rng.gumbel(0, _RESCORING_NOISE, len(scores))
+                hardest = np.sort(np.argsort(-noisy)[: min(_MOST_RESCORED, 16 * steps)])
+                scores[hardest] = self.verify(candidates[false[hardest]])[1]
+            odds[len(copies) + false] = background_share * _hardness(scores)
             for part in np.array_split(round_rates, -(-len(round_rates) // _STEPS_PER_CALL)):
-                rows = self._rng.choice(
-                    len(odds), len(part) * _core.BATCH_SIZE, p=odds / odds.sum()
-                )
+                rows = rng.choice(len(odds), len(part) * _core.BATCH_SIZE, p=odds / odds.sum())
                 batch = self._jittered(regions[rows], rows < len(copies))
-                targets = self._targets(batch, frames[rows], wanted[rows], class_id[rows])
+                targets = self._targets(batch.rects, frames[rows], wanted[rows], class_id[rows])
                 if symmetry.mirror:
                     batch = _half_mirrored(batch, targets)
                 self._trainer.fit(batch.raw, targets, part.tolist())
                 done += len(part)
                 report(done / steps)
 
-    def _jittered(self, regions: Regions, exact: Array) -> Regions:
-        """Exact boxes get errors like those the network will meet; the rest only a nudge."""
-        count = len(regions)
-        spread = np.where(exact, self._rng.uniform(*self._config.jitter, count), 0.03)[:, None]
-        extent = boxes.sides(regions.xyxy)
-        shift, stretch = self._rng.normal(0, spread, (2, count, 2))
-        zoom = self._rng.normal(0, spread)
-        centre = boxes.centres(regions.xyxy) + 0.8 * shift * extent
-        return regions.at(boxes.around(centre, extent * np.exp(1.1 * (zoom + stretch))))
+    def _jittered(self, regions: Regions, exact: Flags) -> Regions:
+        """Exact boxes get errors like those that the network will meet, and the rest less."""
+        count, (centre, extent, angle) = len(regions), rects.parts(regions.rects)
+        jitter = np.where(exact, self._rng.uniform(*self.config.jitter, count), _CANDIDATE_JITTER)
+        shift, stretch = self._rng.normal(0, jitter[:, None], (2, count, 2))
+        shift *= _SHIFT_JITTER * extent
+        zoom = np.exp(_SIZE_JITTER * (self._rng.normal(0, jitter)[:, None] + stretch))
+        if angle is not None:
+            shift = np.einsum("nij,nj->ni", turning(angle), shift)
+            angle = angle + self._rng.normal(0, _ANGLE_JITTER * jitter)
+        return regions.at(rects.around(centre + shift, extent * zoom, angle))
 
-    def _targets(self, batch: Regions, frames: Array, wanted: Floats, class_id: Array) -> Array:
-        """Rows of chance, four moves, their weight, and class."""
-        seen = np.clip(batch.xyxy, 0, frames)
-        overlap = boxes.iou(seen, wanted) * (class_id >= 0)
-        moves = (wanted - batch.xyxy) / np.tile(boxes.sides(batch.xyxy), 2) / _core.OFFSET_UNIT
-        chance = np.interp(overlap, self._config.ramp, (0, 1))
-        weight = self._config.move_weight * (overlap >= BACKGROUND_IOU)
-        named = np.where((overlap >= 0.5) & (self._classes > 1), class_id, -1)
-        return np.column_stack([chance, moves, weight, np.nan * weight, named]).astype(np.float32)
+    def _targets(self, given: Floats, frames: Array, wanted: Floats, class_id: Array) -> Array:
+        """Rows of objectness, four offsets, their weight, the turn, and the class."""
+        overlap = rects.iou(rects.clipped(given, frames), wanted) * (class_id >= 0)
+        wanted, upright = rects.relative(wanted, given), given[:, :4]
+        offsets = (wanted[:, :4] - upright) / np.tile(boxes.sides(upright), 2) / _core.OFFSET_UNIT
+        turn = wanted[:, 4] / _core.OFFSET_UNIT if rects.is_turned(given) else np.nan * overlap
+        objectness = np.interp(overlap, self.config.objectness_ramp, (0, 1))
+        weight = self.config.box_weight * (overlap >= BACKGROUND_IOU)
+        named = np.where((overlap >= _CLASS_IOU) & (self._classes > 1), class_id, -1)
+        return np.column_stack([objectness, offsets, weight, turn, named]).astype(np.float32)
 
 
 def _hardness(scores: Floats) -> Floats:
-    """How often to draw each false candidate: mostly by its chance of deceiving, partly evenly."""
+    """How often to draw each false candidate: mostly by its chance of passing, partly evenly."""
     chances = 1 / (1 + np.exp(-np.clip(scores, -30, 30)))
-    # A cap, because the most deceiving of all are often objects that nobody labelled.
+    # A cap, because the hardest of all are often objects that nobody labelled.
     hard = np.minimum(chances, 0.5) ** 0.7
-    return 0.75 * hard / max(hard.sum(), 1e-30) + 0.25 / max(1, len(scores))
+    return (1 - _EVEN_SHARE) * hard / max(hard.sum(), 1e-30) + _EVEN_SHARE / max(1, len(scores))
 
 
 def _half_mirrored(batch: Regions, targets: Array) -> Regions:
-    """Mirror every other lesson, by swapping its box's sides, and its targets in place."""
-    xyxy = batch.xyxy.copy()
-    xyxy[::2] = xyxy[::2, [2, 1, 0, 3]]
-    targets[::2, [1, 3]] = -targets[::2, [3, 1]]
-    return batch.at(xyxy)
+    """Mirror every other patch, by swapping its box's sides, and its targets in place."""
+    swapped = batch.rects.copy()
+    swapped[::2, [0, 2]] = swapped[::2, [2, 0]]
+    targets[::2, _MIRRORED_TARGETS] = -targets[::2, _MIRRORED_SOURCES]
+    return batch.at(swapped)
 
 
 class VerifierLearner:
-    """Trains both networks, and carries on from where it was when it is given more data."""
+    """Trains a plan's networks, and carries on from where it was when it is given more data."""
 
     def __init__(
-        self, copies: AugmentedSet, classes: int, symmetry: Symmetry, rng: np.random.Generator
+        self,
+        plan: Plan,
+        copies: AugmentedSet,
+        classes: int,
+        symmetry: Symmetry,
+        rng: np.random.Generator,
     ) -> None:
         aspect = float(np.median(boxes.aspects(copies.regions.xyxy)))
-        self._coarse, self._fine = (
-            NetworkTrainer(config, aspect, classes, rng) for config in (COARSE, FINE)
-        )
-        self._symmetry = symmetry
-        self._started = False
+        self._trainers = []
+        for architecture, config in plan.networks:
+            descriptor, layers = architecture.fitted(aspect, classes, plan.oriented)
+            head, seed = (classes, plan.oriented), int(rng.integers(1 << 62))
+            core = _core.Trainer(descriptor, layers, head, config.weight_decay, seed)
+            self._trainers.append(NetworkTrainer(config, core, classes, rng))
+        self._symmetry, self._started = symmetry, False
 
     def learn(
         self,
@@ -191,21 +174,19 @@ class VerifierLearner:
         share: float,
         report: Callable[[float], None],
     ) -> list[dict[str, Any]]:
-        """Take a share of both courses. The candidates are ordered by scene."""
-        coarse, fine, symmetry = self._coarse, self._fine, self._symmetry
+        """Take a share of each network's steps. The candidates are ordered by scene."""
+        coarse = self._trainers[0]
         scores = coarse.verify(candidates)[1] if self._started else None
-        coarse.fit(
-            copies, scenes, candidates, scores, symmetry, share, lambda done: report(done / 4)
-        )
-        candidates, scores = coarse.verify(candidates)
-        fine.fit(
-            copies,
-            scenes,
-            candidates,
-            scores,
-            symmetry,
-            share,
-            lambda done: report((1 + 3 * done) / 4),
-        )
+        ends = np.cumsum([0] + [trainer.config.steps for trainer in self._trainers])
+        for trainer, first, last in zip(
+            self._trainers, ends / ends[-1], ends[1:] / ends[-1], strict=False
+        ):
+
+            def report_own(done: float, span: tuple[float, float] = (first, last)) -> None:
+                report(float(np.interp(done, (0, 1), span)))
+
+            trainer.fit(copies, scenes, candidates, scores, self._symmetry, share, report_own)
+            if trainer is coarse:
+                candidates, scores = coarse.verify(candidates)
         self._started = True
-        return [coarse.network, fine.network]
+        return [trainer.network for trainer in self._trainers]

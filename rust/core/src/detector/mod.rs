@@ -1,11 +1,13 @@
 //! The detector: boosted templates [`scan`] for candidates, and a [`verifier`] refines them.
 
 pub mod candidate;
+mod class_sizes;
 mod merging;
 pub mod scan;
 pub mod verifier;
 
 use crate::detector::candidate::Candidate;
+use crate::detector::class_sizes::ClassSizes;
 use crate::detector::scan::CandidateSearch;
 use crate::detector::verifier::{Head, Verifier};
 use crate::dot::search::SearchSpace;
@@ -40,6 +42,7 @@ pub struct Detector {
     value_range: Option<[f64; 2]>,
     candidates: CandidateSearch,
     verifier: Verifier,
+    class_sizes: ClassSizes,
     calibration: Calibration,
     workspace: Workspace,
 }
@@ -116,6 +119,7 @@ impl Detector {
                 Head { classes, oriented: candidates.is_oriented() },
             )?,
             candidates,
+            class_sizes: ClassSizes::from_record(&record, classes)?,
             calibration: record.get("calibration")?,
             workspace: Workspace::default(),
             record,
@@ -220,7 +224,8 @@ impl Detector {
                     score: hit.log_odds(),
                     class_logits: vec![],
                 })?;
-            let verified = self.verifier.run(workspace, pyramid, candidates);
+            let mut verified = self.verifier.run(workspace, pyramid, candidates);
+            verified.iter_mut().for_each(|one| self.class_sizes.apply(one));
             let describe = |one: &Candidate| {
                 self.detection(one.region, one.score, one.best_class(), pyramid.size)
             };

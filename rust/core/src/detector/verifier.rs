@@ -29,6 +29,8 @@ pub struct Verifier {
     networks: Vec<QuantisedNetwork>,
     stages: Vec<Stage>,
     head: Head,
+    /// The area of image to which a stage's `min_kept` applies. A larger one keeps more.
+    typical_area: Option<f32>,
 }
 
 /// What a network's outputs hold.
@@ -69,7 +71,8 @@ impl Verifier {
             stages.iter().all(|stage| stage.network < networks.len()),
             "a stage has no network"
         );
-        Ok(Self { networks, stages, head })
+        let typical_area = record.get::<Option<f32>>("typical_area")?.filter(|area| *area >= 1.0);
+        Ok(Self { networks, stages, head, typical_area })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -122,7 +125,9 @@ impl Verifier {
         candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
         let mut merged = merge(workspace.level, candidates, &stage.merging);
         let passing = merged.partition_point(|one| one.score >= stage.min_score);
-        merged.truncate(passing.max(stage.min_kept));
+        let area = Rect::of_image(pyramid.size).area();
+        let frames = self.typical_area.map_or(1.0, |typical| (area / typical).max(1.0));
+        merged.truncate(passing.max((stage.min_kept as f32 * frames) as usize));
         merged
     }
 }

@@ -19,6 +19,10 @@ pub fn convert(old: &Record, header: &str) -> Result<Record> {
     let settings = Value::Object(old.fields.clone());
     let (assembly, gallery) = (&settings["assembly"], &settings["gallery"]);
     let (recipe, parts) = (&assembly["recipe"], Record::new(assembly.clone())?);
+    // A similarity never counted further, whatever the recipe asked for.
+    let mut kept_recipe = Record::new(recipe.clone())?;
+    let cells = kept_recipe.get::<u64>("template_cells")?.min(256);
+    kept_recipe.fields.insert("template_cells".into(), cells.into());
     let stages = parts.get::<Vec<Value>>("stages")?.into_iter().map(|stage| {
         json!({
             "network": stage["network"],
@@ -42,7 +46,7 @@ pub fn convert(old: &Record, header: &str) -> Result<Record> {
         "stages": stages.collect::<Vec<_>>(),
         "calibration": {"slope": assembly["calibration"][0], "intercept": assembly["calibration"][1]},
         "training": {
-            "recipe": recipe,
+            "recipe": kept_recipe.fields,
             "estimate": settings["estimate"],
             "mirrored": settings["mirrored"],
             "images": [],

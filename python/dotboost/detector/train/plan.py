@@ -1,0 +1,124 @@
+"""The sizes of a detector and of its training, as they follow from the labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dotboost.arrays import Floats, Indices
+from dotboost.data.dataset import Dataset, no_usable_box
+from dotboost.detector.recipe import Recipe
+from dotboost.detector.train.architecture import WHOLE, Architecture
+from dotboost.detector.train.examples import rect_of
+from dotboost.geometry import boxes
+
+# No search starts below this size, in pixels.
+_SMALLEST_SEARCH = 5.0
+# An example keeps this many times the pixels that any part of the model looks at.
+_EXAMPLE_OVERSAMPLING = 1.5
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    """How one network is trained."""
+
+    steps: int
+    learning_rate: float
+    weight_decay: float
+    # The least and greatest deviation, as shares of a side, of the errors in its boxes.
+    jitter: tuple[float, float]
+    # The IoUs between which the objectness that it should give rises from 0 to 1.
+    objectness_ramp: tuple[float, float]
+    # The weight of the box offsets in the loss.
+    box_weight: float
+    # The shares of each batch that are copies, and candidates on objects. The rest is background.
+    copy_share: float = 0.4
+    near_share: float = 0.1
+
+
+@dataclass(frozen=True)
+class Plan:
+    oriented: bool
+    # The smallest object to search for, in the user's pixels.
+    min_size: float
+    # About how many cells cover an object's box, and how many lie beyond it on each side.
+    window_cells: int
+    window_margin: int
+    # The most copies of the examples.
+    copies: int
+    # The coarse verifier and the fine one. A third, if there is one, only tells the classes apart.
+    networks: tuple[tuple[Architecture, TrainingConfig], ...]
+    # The size at which the most demanding part of the model looks at an object.
+    object_pixels: float
+
+    @property
+    def example_pixels(self) -> float:
+        return _EXAMPLE_OVERSAMPLING * self.object_pixels
+
+
+K: dict = dict(  # type: ignore[type-arg]  # noqa: C408
+    fine=((3, 1, 32), (3, 2, 48), (3, 1, 64), (WHOLE, 1, 96)),
+    cells=121,
+    steps=3000,
+    lr=4e-3,
+    wd=0.05,
+    coarse=((3, 2, 32), (WHOLE, 1, 48)),
+    csteps=1500,
+    cls=0,
+    copies=6000,
+    small=1,
+    margin=6,
+    objects=25,
+    extra=1.0,
+    pw=0.55,
+    copy=0.4,
+    near=0.1,
+    wc=None,
+    wm=None,
+    pasted=0.28,
+)
+
+
+def plan_for(data: Dataset, recipe: Recipe) -> Plan:
+    labels = [label for sample in data for label in sample.repaired(None)[0].objects]
+    if not labels:
+        raise no_usable_box(data)
+    sizes = boxes.sizes(np.array([rect_of(label, recipe.oriented)[:4] for label in labels]))
+    class_id = np.array([label.class_id for label in labels])
+    min_size = _smallest_size(sizes, class_id)
+    # From 0 for objects that fill the networks' input to 1 for those of a few pixels, which have
+    # little detail of their own and are known by their surroundings.
+    smallness = K["small"] * float(np.interp(np.log(np.median(sizes)), np.log([10, 48]), [1, 0]))
+    coarse = Architecture(49, 4 + 3 * smallness, K["coarse"])
+    fine = Architecture(K["cells"], K["margin"] + 7 * smallness, K["fine"])
+    networks = [
+        (coarse, TrainingConfig(K["csteps"], 4e-3, 0.05, (0.06, 0.16), (0.25, 0.5), 0.3)),
+        (
+            fine,
+            TrainingConfig(
+                K["steps"], K["lr"], K["wd"], (0.02, 0.14), (0.35, 0.7), 0.5, K["copy"], K["near"]
+            ),
+        ),
+    ] * recipe.verify
+    if K["cls"]:
+        networks.append(
+            (
+                Architecture(K["cls"], 2, ((3, 1, 32), (3, 2, 48), (3, 2, 64), (WHOLE, 1, 96))),
+                TrainingConfig(1500, 4e-3, 0.05, (0.01, 0.05), (0.35, 0.7), 0.0, 1.0, 0.0),
+            )
+        )
+    cells = K["wc"] or recipe.window_cells or int(np.clip((min_size * 1.2) ** 2, 64, 150))
+    margin = K["wm"] or (1 if recipe.window_cells else 1 + round((150**0.5 - cells**0.5) / 2))
+    scanned = cells**0.5 * recipe.coder.search().strides[-1]
+    object_pixels = max([scanned, *(own.object_pixels for own, _ in networks)])
+    return Plan(
+        recipe.oriented, min_size, cells, margin, K["copies"], tuple(networks), object_pixels
+    )
+
+
+def _smallest_size(sizes: Floats, class_id: Indices) -> float:
+    """A margin below the smallest box that is not a stray; wider when there are few to go by."""
+    smallest = np.inf
+    for own in (sizes[class_id == index] for index in np.unique(class_id)):
+        usual = own[own >= 0.5 * np.quantile(own, 0.1, method="higher")]
+        smallest = min(smallest, usual.min() * np.clip(1 - 0.6 / np.sqrt(len(own)), 0.6, 0.9))
+    return max(_SMALLEST_SEARCH, float(smallest))
