@@ -1,6 +1,7 @@
 import os
 import re
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,13 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     write_video(tmp_path / "clip.mp4", ticks=range(3))
     matcher = ROOT / "tests/saved/matcher-1.dotboost"
     assert run(".venv/bin/dotboost", "match", matcher, "clip.mp4", cwd=tmp_path).count("time") == 3
+
+
+def test_the_wheel_holds_the_labelling_page():
+    static = (ROOT / "python/dotboost/labelling/web/static").iterdir()
+    names = {path.relative_to(ROOT / "python").as_posix() for path in static}
+    with zipfile.ZipFile(WHEEL) as wheel:
+        assert names and names <= set(wheel.namelist())
 
 
 def test_the_documented_install_for_detection_only(tmp_path):

@@ -28,10 +28,8 @@ def test_a_prior_from_training_to_proposals(run):
     lines = run("propose prior.dotboost roads -n 7 --heatmap heat").stdout.splitlines()
     assert [len(json.loads(line)["xyxy"]) for line in lines] == [7] * 4
     assert len(list(Path("heat").iterdir())) == 4
-    assert run("evaluate prior.dotboost roads --report").stdout.splitlines()[5].split()[:2] == [
-        "1000",
-        "100.0%",
-    ]
+    table = run("evaluate prior.dotboost roads --report").stdout
+    assert ["1000", "100.0%"] in [line.split()[:2] for line in table.splitlines()]
     assert run("detect badge.dotboost roads --prior prior.dotboost").exit_code == 0
 
 

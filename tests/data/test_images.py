@@ -105,6 +105,17 @@ def test_a_jpeg_may_lack_its_end_marker_but_no_more(tmp_path, setting):
             as_pixels(path)
 
 
+@pytest.mark.parametrize("ending", [b"\xff\xd9", bytes(100_000)], ids=["marker", "zeros"])
+def test_an_ending_does_not_hide_that_a_jpeg_is_cut(tmp_path, ending):
+    whole, path = cv2.imencode(".jpg", IMAGE)[1].tobytes(), tmp_path / "a.jpg"
+    path.write_bytes(whole[:9000] + ending)
+    with pytest.raises(DotboostError, match="cut short"):
+        as_pixels(path)
+    grey = np.full((32, 32, 3), 128, np.uint8)
+    path.write_bytes(cv2.imencode(".jpg", grey)[1].tobytes() + b"trailer" + ending)
+    np.testing.assert_array_equal(as_pixels(path), grey)
+
+
 @pytest.mark.parametrize("suffix", ["gif", "webp"])
 def test_an_animation_gives_each_frame_with_its_time(tmp_path, suffix):
     first, *rest = (PIL.Image.new("RGB", (20, 10), (red, 0, 0)) for red in (50, 150, 250))

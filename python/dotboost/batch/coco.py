@@ -86,7 +86,7 @@ def results(records: Iterable[Record], ids: Ids) -> Iterator[str]:
         when = {key: record[key] for key in ("frame", "time") if key in record}
         for one in record["detections"]:
             x0, y0, x1, y1 = one["xyxy"]
-            entry = {
+            entry: Record = {
                 "image_id": ids.image(record),
                 "category_id": ids.categories[one["class_id"]],
                 "bbox": [x0, y0, round(x1 - x0, 2), round(y1 - y0, 2)],

@@ -52,8 +52,8 @@ def read_header(path: Path) -> Header:
             width, height = info.width, info.height
             # imagesize reads the orientation of a JPEG alone.
             orientation = info.rotation if format == "jpeg" else chunk_orientation(file, format)
-    if min(width, height) < 1:
-        raise DotboostError(f"cannot read {path}: {NOT_AN_IMAGE}")
+        if min(width, height) < 1:
+            raise DotboostError(f"cannot read {path}: {NOT_AN_IMAGE}")
     return Header(width, height, orientation if orientation in range(1, 9) else UPRIGHT)
 
 

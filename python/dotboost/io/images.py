@@ -12,7 +12,7 @@ import numpy as np
 
 from dotboost.arrays import Array, Bytes, Flags
 from dotboost.errors import DotboostError
-from dotboost.io import pillow, tiff
+from dotboost.io import jpeg, pillow, tiff
 from dotboost.io.decoding import (
     NOT_AN_IMAGE,
     OPENCV_AS_SHOWN,
@@ -31,7 +31,6 @@ SUFFIXES = frozenset(
     {".avif", ".bmp", ".dib", ".gif", ".heic", ".heif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg"}
     | {".jpg", ".mpo", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
-_JPEG_END = b"\xff\xd9"
 
 
 class PillowImage(Protocol):
@@ -113,7 +112,14 @@ def decode_frames(path: Path) -> Iterator[tuple[float | None, Array]]:
 
 
 def write_image(path: Path, pixels: Bytes) -> None:
-    write_file(path, cv2.imencode(path.suffix, pixels)[1].tobytes(), durable=False)
+    """Write an image in the format that its suffix names."""
+    encoded, content = cv2.imencode(path.suffix, pixels)
+    if not encoded:
+        height, width = pixels.shape[:2]
+        raise DotboostError(
+            f"cannot write {path}: its format cannot hold {width} x {height} pixels"
+        )
+    write_file(path, content.tobytes(), durable=False)
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -149,31 +155,22 @@ def _open_heif(path: Path, content: bytes) -> Any:
 
 
 def _with_opencv(path: Path, content: bytes, flags: int) -> Array:
-    try:
-        # Unlike `imread`, `imdecode` refuses a truncated JPEG.
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
-        if pixels is None and _lacks_only_its_end(path, content):
-            pixels = cv2.imdecode(np.frombuffer(content + _JPEG_END, np.uint8), flags)
-    except cv2.error as error:
-        if "CV_IO_MAX_IMAGE" in str(error):
-            raise DotboostError(f"{path} {TOO_LARGE}") from error
-        if error.code == cv2.Error.StsNoMem:
-            raise MemoryError from error
-        pixels = None
+    pixels = _imdecode(path, content, flags)
+    # Unlike `imread`, `imdecode` refuses a JPEG without its end marker, be it whole or not.
+    if format_of(content) == "jpeg" and (pixels is None or jpeg.looks_cut(content, pixels)):
+        jpeg.check_whole(path, content, strict=pixels is None)
+        pixels = _imdecode(path, content + jpeg.END_MARKER, flags) if pixels is None else pixels
     if pixels is None:
         raise DotboostError(f"cannot read {path}: {NOT_AN_IMAGE}")
     return pixels
 
 
-def _lacks_only_its_end(path: Path, content: bytes) -> bool:
-    """Whether this is a whole JPEG but for the end marker, which some cameras leave out.
-
-    Given the marker, OpenCV would also take a truncated file, and fill the rest with grey.
-    """
-    if format_of(content) != "jpeg":
-        return False
-    with decoding(path):
-        import simplejpeg
-
-        simplejpeg.decode_jpeg(content + _JPEG_END, min_width=1, min_height=1, strict=True)
-    return True
+def _imdecode(path: Path, content: bytes, flags: int) -> Array | None:
+    try:
+        return cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    except cv2.error as error:
+        if "CV_IO_MAX_IMAGE" in str(error):
+            raise DotboostError(f"{path} {TOO_LARGE}") from error
+        if error.code == cv2.Error.StsNoMem:
+            raise MemoryError from error
+        return None

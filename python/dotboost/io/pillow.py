@@ -1,6 +1,5 @@
 """What is read through Pillow: its own images, HEIC and AVIF files, and animations."""
 
-import struct
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -64,5 +63,5 @@ def exif_orientation(content: bytes) -> int:
         with warnings.catch_warnings(action="ignore"):
             exif.load(content)
             return exif.get(ORIENTATION_TAG, UPRIGHT)
-    except (SyntaxError, struct.error):
+    except Exception:
         return UPRIGHT

@@ -62,8 +62,6 @@ def read_video(source: Path | Url) -> Iterator[VideoFrame]:
     try:
         with _open(source) as container:
             yield from _Decoder(source, container).frames()
-    except MemoryError:
-        raise
     except av.FFmpegError as error:
         if isinstance(error, av.ExitError):
             cause = f"it sent nothing for {_TIMEOUT_SECONDS:g} s"
@@ -96,6 +94,8 @@ class _Decoder:
         self._stream = container.streams.best("video")
         if self._stream is None or self._stream.codec_context is None:
             raise DotboostError(f"cannot read {source}: it holds no video that can be decoded")
+        # With several threads, the decoder can lose damaged frames without reporting them.
+        self._stream.codec_context.thread_count = 1
         self._demuxer: str = container.format.name
         self._count = 0
         self._recent = deque[tuple[int, bool]](maxlen=_FLAG_REACH_PACKETS)
@@ -157,9 +157,9 @@ class _Decoder:
 
         try:
             return self._stream.codec_context.decode(packet)
-        except MemoryError:
-            raise
-        except av.FFmpegError:
+        except av.FFmpegError as error:
+            if isinstance(error, MemoryError):
+                raise
             if self._count or self._demuxer not in _JOINED_MIDWAY:
                 self._note(DAMAGED)
             return []
