@@ -1,34 +1,35 @@
-//! The matrix product behind every layer of the network, forwards and backwards.
+//! The matrix product behind every convolution, forwards and backwards.
 //!
 //! The left matrix is never laid out. Its entry `(i, k)` is `values[rows[i] + columns[k]]`, which
 //! describes a plain matrix, its transpose, and the overlapping patches of a convolution alike.
+//!
+//! The product is made one tile at a time. A tile's sums stay in registers while `k` runs, and are
+//! then handed to the caller, who adds the activation, narrows or scatters them on the way out.
 
 use fearless_simd::{dispatch, f32x16, i16x32, i32x16, prelude::*};
 
-use crate::runtime::simd::{Level, load, store};
+use crate::runtime::simd::{Level, inlined, load, store};
 
 /// The width of the right matrix must be a multiple of this.
 pub const PANEL: usize = 16;
 
 /// What a matrix holds: floats, or words of two 16-bit integers, whose two products are added.
-pub trait Number: Copy {
+pub trait Number: Copy + Default {
     type Panel<S: Simd>: SimdBase<S, Element = Self>;
 
-    fn add_product<S: Simd>(self, right: Self::Panel<S>, sum: Self::Panel<S>) -> Self::Panel<S>;
-    fn at_least<S: Simd>(self, sum: Self::Panel<S>) -> Self::Panel<S>;
+    fn add_product<S: Simd>(
+        left: Self::Panel<S>,
+        right: Self::Panel<S>,
+        sum: Self::Panel<S>,
+    ) -> Self::Panel<S>;
 }
 
 impl Number for f32 {
     type Panel<S: Simd> = f32x16<S>;
 
     #[inline(always)]
-    fn add_product<S: Simd>(self, right: f32x16<S>, sum: f32x16<S>) -> f32x16<S> {
-        right.mul_add(self, sum)
-    }
-
-    #[inline(always)]
-    fn at_least<S: Simd>(self, sum: f32x16<S>) -> f32x16<S> {
-        sum.max(self)
+    fn add_product<S: Simd>(left: f32x16<S>, right: f32x16<S>, sum: f32x16<S>) -> f32x16<S> {
+        right.mul_add(left, sum)
     }
 }
 
@@ -36,14 +37,8 @@ impl Number for i32 {
     type Panel<S: Simd> = i32x16<S>;
 
     #[inline(always)]
-    fn add_product<S: Simd>(self, right: i32x16<S>, sum: i32x16<S>) -> i32x16<S> {
-        let left: i16x32<S> = i32x16::splat(sum.simd, self).bitcast();
-        sum + left.pairwise_dot_product(right.bitcast::<i16x32<S>>())
-    }
-
-    #[inline(always)]
-    fn at_least<S: Simd>(self, sum: i32x16<S>) -> i32x16<S> {
-        sum.max(self)
+    fn add_product<S: Simd>(left: i32x16<S>, right: i32x16<S>, sum: i32x16<S>) -> i32x16<S> {
+        sum + left.bitcast::<i16x32<S>>().pairwise_dot_product(right.bitcast::<i16x32<S>>())
     }
 }
 
@@ -52,6 +47,13 @@ pub struct View<'a, T> {
     values: &'a [T],
     rows: &'a [u32],
     columns: &'a [u32],
+}
+
+/// The right matrix, which is row-major, and what each column's sum starts from.
+#[derive(Clone, Copy)]
+struct Right<'a, T> {
+    values: &'a [T],
+    biases: &'a [T],
 }
 
 impl<'a, T: Number> View<'a, T> {
@@ -64,60 +66,109 @@ impl<'a, T: Number> View<'a, T> {
         Self { rows: self.columns, columns: self.rows, ..self }
     }
 
-    /// Sets `out` to `self * right + biases`, with no value under `least`. `right` and `out` are
-    /// row-major, and as wide as the biases.
-    pub fn multiply(self, level: Level, right: &[T], biases: &[T], least: T, out: &mut [T]) {
+    /// Sets `out` to `self * right + biases`. `right` and `out` are row-major, and as wide as the
+    /// biases.
+    pub fn multiply_into(self, level: Level, right: &[T], biases: &[T], out: &mut [T]) {
+        let width = biases.len();
+        dispatch!(level, simd => {
+            let finish = inlined!(|row: usize, x: usize, sum| store(sum, out, row * width + x));
+            self.multiply(simd, right, biases, finish);
+        });
+    }
+
+    /// Calls `finish` with the row, first column and values of each panel of `self * right + biases`.
+    #[inline(always)]
+    pub fn multiply<S: Simd>(
+        self,
+        simd: S,
+        right: &[T],
+        biases: &[T],
+        mut finish: impl FnMut(usize, usize, T::Panel<S>),
+    ) {
         let width = biases.len();
         assert!(width.is_multiple_of(PANEL) && right.len() == self.columns.len() * width);
-        dispatch!(level, simd => multiply(simd, self, Right { values: right, biases, least }, out));
+        let (right, finish) = (Right { values: right, biases }, &mut finish);
+        let mut x = 0;
+        while x < width {
+            // A tile's sums, its panels and its broadcast values must all fit in registers. Each of
+            // AVX-512's 32 holds a panel; those of AVX2 and NEON hold eight panels in all.
+            x += if const { S::f32s::LEN < PANEL } {
+                self.strip::<S, 6, 1>(simd, right, x, finish)
+            } else {
+                match (width - x) / PANEL {
+                    1 => self.strip::<S, 8, 1>(simd, right, x, finish),
+                    2 => self.strip::<S, 8, 2>(simd, right, x, finish),
+                    3 | 5 | 6 => self.strip::<S, 6, 3>(simd, right, x, finish),
+                    _ => self.strip::<S, 5, 4>(simd, right, x, finish),
+                }
+            };
+        }
     }
-}
 
-#[derive(Clone, Copy)]
-struct Right<'a, T> {
-    values: &'a [T],
-    biases: &'a [T],
-    least: T,
-}
-
-#[inline(always)]
-fn multiply<S: Simd, T: Number>(simd: S, left: View<T>, right: Right<T>, out: &mut [T]) {
-    let mut first = 0;
-    while first < left.rows.len() {
-        let out = &mut out[first * right.biases.len()..];
-        // Six rows of sums fill the registers of AVX2.
-        first += match left.rows.len() - first {
-            1 => multiply_rows::<S, T, 1>(simd, left, first, right, out),
-            2 | 3 => multiply_rows::<S, T, 2>(simd, left, first, right, out),
-            4 | 5 | 8 => multiply_rows::<S, T, 4>(simd, left, first, right, out),
-            _ => multiply_rows::<S, T, 6>(simd, left, first, right, out),
-        };
+    /// Every row of `PANELS` panels from column `x`. Returns the number of columns done.
+    #[inline(always)]
+    fn strip<S: Simd, const ROWS: usize, const PANELS: usize>(
+        self,
+        simd: S,
+        right: Right<T>,
+        x: usize,
+        finish: &mut impl FnMut(usize, usize, T::Panel<S>),
+    ) -> usize {
+        let span = self.columns.iter().copied().fold(0, u32::max) as usize + 1;
+        let mut first = 0;
+        while first < self.rows.len() {
+            first += match self.rows.len() - first {
+                1 => self.tile::<S, 1, PANELS>(simd, right, span, [first, x], finish),
+                left if left < ROWS => {
+                    self.tile::<S, 2, PANELS>(simd, right, span, [first, x], finish)
+                }
+                _ => self.tile::<S, ROWS, PANELS>(simd, right, span, [first, x], finish),
+            };
+        }
+        PANELS * PANEL
     }
-}
 
-#[inline(always)]
-fn multiply_rows<S: Simd, T: Number, const ROWS: usize>(
-    simd: S,
-    left: View<T>,
-    first: usize,
-    Right { values: right, biases, least }: Right<T>,
-    out: &mut [T],
-) -> usize {
-    let width = biases.len();
-    let rows: [&[T]; ROWS] =
-        std::array::from_fn(|row| &left.values[left.rows[first + row] as usize..]);
-    for x in (0..width).step_by(PANEL) {
-        let mut sums = [load::<S, T::Panel<S>>(simd, biases, x); ROWS];
-        for (&column, right) in left.columns.iter().zip(right.chunks_exact(width)) {
-            let right: T::Panel<S> = load(simd, right, x);
-            for (sum, row) in sums.iter_mut().zip(rows) {
-                let value = row[column as usize];
-                *sum = value.add_product(right, *sum);
+    /// Returns the number of rows done. Every row's slice is `span` long, so one bounds check for
+    /// each `k` serves the whole tile.
+    #[inline(always)]
+    fn tile<S: Simd, const ROWS: usize, const PANELS: usize>(
+        self,
+        simd: S,
+        right: Right<T>,
+        span: usize,
+        [first, x]: [usize; 2],
+        finish: &mut impl FnMut(usize, usize, T::Panel<S>),
+    ) -> usize {
+        let panels = inlined!(|values: &[T]| {
+            let values = &values[x..x + PANELS * PANEL];
+            let mut panels = [load::<S, T::Panel<S>>(simd, values, 0); PANELS];
+            for (index, panel) in panels.iter_mut().enumerate() {
+                *panel = load(simd, values, index * PANEL);
+            }
+            panels
+        });
+        let mut rows = [&self.values[..span]; ROWS];
+        for (index, row) in rows.iter_mut().enumerate() {
+            *row = &self.values[self.rows[first + index] as usize..][..span];
+        }
+        let mut sums = [panels(right.biases); ROWS];
+        let mut rest = right.values;
+        for &column in self.columns {
+            let own;
+            (own, rest) = rest.split_at(right.biases.len());
+            let own = panels(own);
+            for row in 0..ROWS {
+                let value = T::Panel::<S>::splat(simd, rows[row][column as usize]);
+                for (sum, panel) in sums[row].iter_mut().zip(own) {
+                    *sum = T::add_product(value, panel, *sum);
+                }
             }
         }
-        for (row, sum) in sums.into_iter().enumerate() {
-            store(least.at_least(sum), out, row * width + x);
+        for (row, sums) in sums.iter().enumerate() {
+            for (index, sum) in sums.iter().enumerate() {
+                finish(first + row, x + index * PANEL, *sum);
+            }
         }
+        ROWS
     }
-    ROWS
 }

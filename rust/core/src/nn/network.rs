@@ -6,7 +6,11 @@ use crate::model::record::{ANY, Record};
 use crate::nn::descriptor::{CHANNELS, Descriptor};
 use crate::nn::matrix::PANEL;
 #[cfg(feature = "train")]
-use crate::{nn::matrix::View, runtime::simd::Level};
+use {
+    crate::nn::matrix::View,
+    crate::runtime::simd::{Level, inlined, store},
+    fearless_simd::{dispatch, f32x16, prelude::*},
+};
 
 /// The most samples in one pass.
 pub const BATCH: usize = 16;
@@ -189,7 +193,10 @@ impl Network {
             let weights = &self.parameters[layer.weights.clone()];
             let biases = &self.parameters[layer.weights.end..][..layer.channels];
             let least = if index + 1 < self.layers.len() { 0.0 } else { f32::MIN };
-            layer.view(&before[index], samples).multiply(level, weights, biases, least, out);
+            let view = layer.view(&before[index], samples);
+            dispatch!(level, simd => view.multiply(simd, weights, biases, inlined!(|row: usize, x: usize, sum: f32x16<_>| {
+                store(sum.max(least), out, row * layer.channels + x);
+            })));
         }
         &state.0[self.layers.len()][..samples * self.outputs()]
     }

@@ -1,15 +1,16 @@
 //! A trained network in 16-bit integers, which multiply twice as fast as floats.
 //!
-//! A word holds a channel from the first half of a position's channels, and its twin from the
-//! second. The words take the first half's places, so the network's own offsets still find them.
+//! A word holds two channels of one position. In the input, which has a plane for each channel,
+//! they are one from the first half of the planes and its twin from the second. After that they
+//! are neighbours.
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, i32x8, i32x16, prelude::*};
 
 use crate::nn::descriptor::{CHANNELS, Scratch};
 use crate::nn::matrix::View;
 use crate::nn::network::{BATCH, Layer, Network};
 use crate::nn::patch::Patch;
-use crate::runtime::simd::{Level, rounded};
+use crate::runtime::simd::{Level, inlined, rounded, store};
 use crate::runtime::{Workspace, threads};
 
 /// Integer units in an activation of 1. Those beyond 128 are cut off.
@@ -23,6 +24,7 @@ pub struct QuantisedNetwork {
 }
 
 struct QuantisedLayer {
+    patches: Vec<u32>,
     taps: Vec<u32>,
     weights: Vec<i32>,
     /// With half a unit added, so that the shift rounds.
@@ -31,7 +33,7 @@ struct QuantisedLayer {
     shift: u32,
 }
 
-/// The words that go into a layer, and the sums that come out.
+/// The words that go into a layer, and those that come out.
 #[derive(Default)]
 pub struct Buffers([Vec<i32>; 2]);
 
@@ -42,7 +44,7 @@ fn word(low: i32, high: i32) -> i32 {
 }
 
 impl QuantisedLayer {
-    fn new(layer: &Layer, parameters: &[f32], inputs: usize) -> Self {
+    fn new(layer: &Layer, parameters: &[f32], first: bool) -> Self {
         let (width, weights) = (layer.channels, &parameters[layer.weights.clone()]);
         let biases = &parameters[layer.weights.end..][..width];
         let heaviest = (0..width).fold(0.0, |heaviest: f32, channel| {
@@ -52,12 +54,16 @@ impl QuantisedLayer {
         });
         let shift = ((MOST_WEIGHT / heaviest).log2() as u32).min(16);
         let whole = |value: f32| (value * (1 << shift) as f32).round() as i32;
-        let words = weights.chunks(inputs * width).flat_map(|position| {
-            let (low, high) = position.split_at(inputs / 2 * width);
+        // How many taps apart the two halves of a word are, and how many values make one word.
+        let (apart, packed) = if first { (CHANNELS / 2, 1) } else { (1, 2) };
+        let words = weights.chunks(2 * apart * width).flat_map(|run| {
+            let (low, high) = run.split_at(apart * width);
             low.iter().zip(high).map(|(low, high)| word(whole(*low), whole(*high)))
         });
+        let taps = layer.taps.chunks(2 * apart).flat_map(|taps| &taps[..apart]);
         Self {
-            taps: layer.taps.chunks(inputs).flat_map(|taps| &taps[..inputs / 2]).copied().collect(),
+            patches: layer.patches.iter().map(|at| at / packed).collect(),
+            taps: taps.map(|at| at / packed).collect(),
             weights: words.collect(),
             biases: biases.iter().map(|bias| whole(bias * UNIT + 0.5)).collect(),
             shift,
@@ -67,14 +73,8 @@ impl QuantisedLayer {
 
 impl QuantisedNetwork {
     pub fn new(network: Network) -> Self {
-        let mut inputs = CHANNELS;
-        let layers = network.layers.iter().map(|layer| {
-            QuantisedLayer::new(
-                layer,
-                &network.parameters,
-                std::mem::replace(&mut inputs, layer.channels),
-            )
-        });
+        let layers = (network.layers.iter().enumerate())
+            .map(|(index, layer)| QuantisedLayer::new(layer, &network.parameters, index == 0));
         Self { layers: layers.collect(), original: network }
     }
 
@@ -123,30 +123,23 @@ impl QuantisedNetwork {
     pub fn forward(&self, level: Level, buffers: &mut Buffers, samples: usize) -> Vec<f32> {
         let ([words, sums], mut outputs) = (&mut buffers.0, Vec::new());
         for (index, (layer, own)) in self.original.layers.iter().zip(&self.layers).enumerate() {
-            let patches = &layer.patches[..samples * layer.positions];
+            let patches = &own.patches[..samples * layer.positions];
             let (length, last) = (patches.len() * layer.channels, index + 1 == self.layers.len());
             sums.resize(sums.len().max(length), 0);
-            let least = if last { i32::MIN } else { 0 };
             let view = View::new(words, patches, &own.taps);
-            view.multiply(level, &own.weights, &own.biases, least, sums);
             if last {
+                view.multiply_into(level, &own.weights, &own.biases, sums);
                 let unit = UNIT * (1 << own.shift) as f32;
                 outputs.extend(sums[..length].iter().map(|sum| *sum as f32 / unit - 0.5 / UNIT));
             } else {
-                words.resize(words.len().max(length), 0);
-                dispatch!(level, _ => pair_up(&sums[..length], layer.channels, own.shift, words));
+                let (out, shift, width) = (&mut sums[..], own.shift, layer.channels);
+                dispatch!(level, simd => view.multiply(simd, &own.weights, &own.biases, inlined!(|row: usize, x: usize, sum: i32x16<_>| {
+                    let (low, high) = (sum.max(0) >> shift).split();
+                    store::<_, i32x8<_>>(low.saturating_narrow(high).bitcast(), out, (row * width + x) / 2);
+                })));
+                std::mem::swap(words, sums);
             }
         }
         outputs
-    }
-}
-
-#[inline(always)]
-fn pair_up(sums: &[i32], channels: usize, shift: u32, words: &mut [i32]) {
-    for (sums, words) in sums.chunks_exact(channels).zip(words.chunks_exact_mut(channels)) {
-        let (low, high) = sums.as_chunks::<8>().0.split_at(channels / 16);
-        for ((out, low), high) in words.as_chunks_mut::<8>().0.iter_mut().zip(low).zip(high) {
-            *out = std::array::from_fn(|lane| word(low[lane] >> shift, high[lane] >> shift));
-        }
     }
 }

@@ -48,7 +48,7 @@ proptest! {
 
     #[test]
     fn a_product_sums_over_the_views_columns(
-        (rows, depth, panels) in (1..20usize, 1..40usize, 1..4usize),
+        (rows, depth, panels) in (1..20usize, 1..40usize, 1..9usize),
         seed: u64,
     ) {
         let (mut rng, width) = (Rng::with_seed(seed), 16 * panels);
@@ -66,8 +66,8 @@ proptest! {
         };
         for level in levels() {
             let mut out = vec![7.0; rows * width];
-            View::new(&values, &starts, &columns).multiply(level, &right, &vec![1.0; width], -50.0, &mut out);
-            prop_assert_eq!(out, (0..rows * width).map(|at| entry(at).max(-50.0)).collect::<Vec<_>>());
+            View::new(&values, &starts, &columns).multiply_into(level, &right, &vec![1.0; width], &mut out);
+            prop_assert_eq!(out, (0..rows * width).map(entry).collect::<Vec<_>>());
         }
     }
 

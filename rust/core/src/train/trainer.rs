@@ -1,12 +1,13 @@
 //! Fitting a verifier's network by gradient descent, on patches cut afresh at every step.
 
 use fastrand::Rng;
+use fearless_simd::{dispatch, f32x16};
 
 use crate::nn::descriptor::Scratch;
 use crate::nn::matrix::{PANEL, View};
 use crate::nn::network::{Activations, BATCH, Network};
 use crate::nn::patch::Patch;
-use crate::runtime::simd::Level;
+use crate::runtime::simd::{Level, inlined, load, store};
 use crate::runtime::threads;
 use crate::train::adamw::AdamW;
 use crate::train::augmentation::augment;
@@ -30,15 +31,15 @@ struct Shard {
     state: Activations,
     /// The loss's gradient at each parameter.
     gradient: Vec<f32>,
-    /// The loss's gradient at the output of the layer in hand, at its patches, and at its input.
-    gradients: [Vec<f32>; 3],
+    /// The loss's gradient at the output of the layer in hand, and at its input.
+    gradients: [Vec<f32>; 2],
 }
 
 pub struct Trainer {
     pub network: Network,
     classes: usize,
     optimiser: AdamW,
-    /// Each layer's weights as channel by tap, in the places of the originals.
+    /// Each layer's weights as kernel position by output channel by input channel, in the places of the originals.
     transposed: Vec<f32>,
     shards: [Shard; SHARDS],
     rng: Rng,
@@ -90,22 +91,19 @@ impl Trainer {
 }
 
 /// The first layer is left out: no gradient is carried back through it.
-fn transpose(network: &Network, mut out: &mut [f32]) {
-    let mut parts = Vec::new();
-    for layer in network.layers[1..].iter().rev() {
-        let (before, own) = std::mem::take(&mut out).split_at_mut(layer.weights.start);
-        let runs = own[..layer.weights.len()].chunks_mut(PANEL * layer.taps.len());
-        parts.extend((0..).step_by(PANEL).zip(runs).map(|(first, run)| (layer, first, run)));
-        out = before;
-    }
-    threads::map(parts, |(layer, first, run)| {
-        let weights = &network.parameters[layer.weights.clone()];
-        for (channel, out) in (first..).zip(run.chunks_mut(layer.taps.len())) {
-            for (out, row) in out.iter_mut().zip(weights.chunks_exact(layer.channels)) {
-                *out = row[channel];
+fn transpose(network: &Network, out: &mut [f32]) {
+    for (before, layer) in network.layers.iter().zip(&network.layers[1..]) {
+        let (inputs, outputs) = (before.channels, layer.channels);
+        let positions = network.parameters[layer.weights.clone()].chunks(inputs * outputs);
+        for (weights, out) in positions.zip(out[layer.weights.clone()].chunks_mut(inputs * outputs))
+        {
+            for (channel, out) in out.chunks_exact_mut(inputs).enumerate() {
+                for (out, row) in out.iter_mut().zip(weights.chunks_exact(outputs)) {
+                    *out = row[channel];
+                }
             }
         }
-    });
+    }
 }
 
 impl Shard {
@@ -114,56 +112,44 @@ impl Shard {
         self.gradient.resize(network.parameters.len(), 0.0);
         let widest = network.layers.iter().map(|layer| layer.taps.len().max(layer.channels)).max();
         let zeros = vec![0.0; widest.unwrap_or(0)];
-        let [at_output, at_patches, at_input] = &mut self.gradients;
+        let [at_output, at_input] = &mut self.gradients;
         for (index, layer) in network.layers.iter().enumerate().rev() {
             let (input, width) = (&self.state.0[index], layer.channels);
             let (weights, biases) =
                 self.gradient[layer.weights.start..].split_at_mut(layer.weights.len());
-            layer.view(input, samples).transposed().multiply(
-                level,
-                at_output,
-                &zeros[..width],
-                f32::MIN,
-                weights,
-            );
+            let view = layer.view(input, samples).transposed();
+            view.multiply_into(level, at_output, &zeros[..width], weights);
             biases[..width].fill(0.0);
-            for gradients in at_output.chunks(width) {
-                biases.iter_mut().zip(gradients).for_each(|(bias, gradient)| *bias += gradient);
-            }
+            dispatch!(level, simd => for gradients in at_output.chunks(width) {
+                for x in (0..width).step_by(PANEL) {
+                    store(load::<_, f32x16<_>>(simd, biases, x) + load::<_, f32x16<_>>(simd, gradients, x), biases, x);
+                }
+            });
             if index == 0 {
                 break;
             }
-            let (taps, patches) = (layer.taps.len(), samples * layer.positions);
+            let (inputs, patches) = (network.layers[index - 1].channels, samples * layer.positions);
             let rows: Vec<u32> = (0..patches).map(|row| (row * width) as u32).collect();
             let columns: Vec<u32> = (0..width as u32).collect();
-            at_patches.resize(at_patches.len().max(patches * taps), 0.0);
             let weights = &transposed[layer.weights.clone()];
-            View::new(at_output, &rows, &columns).multiply(
-                level,
-                weights,
-                &zeros[..taps],
-                f32::MIN,
-                at_patches,
-            );
             at_input.clear();
             at_input.resize(
                 samples * network.layers[index - 1].positions * network.layers[index - 1].channels,
                 0.0,
             );
-            for (patch, gradients) in
-                layer.patches.iter().zip(at_patches.chunks(taps)).take(patches)
-            {
-                // After the first layer, taps come in runs of whole panels.
-                for (tap, gradients) in
-                    layer.taps.iter().step_by(PANEL).zip(gradients.as_chunks::<PANEL>().0)
-                {
-                    let sums = &mut at_input[(patch + tap) as usize..][..PANEL];
-                    sums.iter_mut().zip(gradients).for_each(|(sum, gradient)| *sum += gradient);
+            let (view, sums) = (View::new(at_output, &rows, &columns), &mut at_input[..]);
+            dispatch!(level, simd => {
+                // One kernel position at a time, so that the order of sums is the same for any tile.
+                for (weights, tap) in weights.chunks(width * inputs).zip(layer.taps.iter().step_by(inputs)) {
+                    view.multiply(simd, weights, &zeros[..inputs], inlined!(|row: usize, x: usize, sum: f32x16<_>| {
+                        let at = (layer.patches[row] + tap) as usize + x;
+                        store(sum + load::<_, f32x16<_>>(simd, sums, at), sums, at);
+                    }));
                 }
-            }
-            for (gradient, value) in at_input.iter_mut().zip(input) {
-                *gradient = if *value > 0.0 { *gradient } else { 0.0 };
-            }
+                for (gradient, value) in sums.iter_mut().zip(input) {
+                    *gradient = if *value > 0.0 { *gradient } else { 0.0 };
+                }
+            });
             std::mem::swap(at_output, at_input);
         }
     }
