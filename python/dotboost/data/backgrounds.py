@@ -43,7 +43,7 @@ def _colours(rng: np.random.Generator, count: int) -> Array:
 def _fractal_noise(rng: np.random.Generator, side: int, slope: float) -> Array:
     """Noise of deviation 1 whose amplitude grows with its wavelength to the power `slope`."""
     noise: Array = np.zeros((2, 2), np.float32)
-    for size in side // 2 ** np.arange(int(np.log2(side)) - 1, -1, -1):
+    for size in (side >> halvings for halvings in reversed(range(side.bit_length() - 1))):
         noise = cv2.resize(noise, (size, size), interpolation=cv2.INTER_CUBIC) * 2 ** (slope - 1)
         noise += rng.standard_normal((size, size), np.float32)
     return (noise - noise.mean()) / noise.std()

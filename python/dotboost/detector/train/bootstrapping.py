@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,6 +50,14 @@ _MINING_FACTOR, _MINING_SHARES = 12, (0.004, 0.15)
 _FEWEST_CANDIDATES = 20_000
 
 
+class Learned(NamedTuple):
+    cascade: Cascade
+    # Plenty of its candidates in the scenes.
+    candidates: Regions
+    # Random windows of the scenes that are not fully labelled, which stand in for their background.
+    presumed_background: Regions
+
+
 class CascadeLearner:
     """Learns the cascade of one window, and keeps its hard negatives from one call to the next."""
 
@@ -68,8 +77,8 @@ class CascadeLearner:
         self._hard: list[Bytes] = []
         self._cascade: Cascade | None = None
 
-    def learn(self, objects: AugmentedSet, scenes: Sequence[Scene]) -> tuple[Cascade, Regions]:
-        """The cascade, and plenty of its candidates in the scenes.
+    def learn(self, objects: AugmentedSet, scenes: Sequence[Scene]) -> Learned:
+        """Boost, mine and prune.
 
         The first call makes every pass of the recipe. A later one, on more data, repeats the last.
         """
@@ -79,7 +88,9 @@ class CascadeLearner:
         regions = random_windows(
             scenes, self._shape, self._training_set.min_size, _RANDOM_NEGATIVES, rng
         )
-        regions = regions[Assignment.of(regions, scenes).background(self.only_class)]
+        regions = regions[Assignment.of(regions, scenes).presumed_background(self.only_class)]
+        incomplete = np.array([bool(scene.unlabelled_classes) for scene in scenes])
+        presumed = regions[incomplete[regions.picture]]
         random = self._search.samples(self.window, regions.raw)
         chosen = objects[rng.permutation(len(objects))[: max(_CLUSTERED, recipe.examples)]]
         views = cluster_views(chosen.regions, recipe.views if recipe.examples else 1, rng)
@@ -100,7 +111,9 @@ class CascadeLearner:
         cascade = replace(
             self._cascade, cluster_means=cluster_means(chosen.regions, views, self.window)
         )
-        return self._pruned(self._loosened(cascade, random, scenes), bags, scenes)
+        return Learned(
+            *self._pruned(self._loosened(cascade, random, scenes), bags, scenes), presumed
+        )
 
     def _positives(self, objects: AugmentedSet) -> Bytes:
         """The objects as samples: exactly boxed or, with copies, as far off as in a scan."""
@@ -187,7 +200,8 @@ class CascadeLearner:
         )
         genuine = np.array([scene.genuine for scene in scenes])
         false = (
-            Assignment.of(regions, scenes).background(self.only_class) & genuine[regions.picture]
+            Assignment.of(regions, scenes).presumed_background(self.only_class)
+            & genuine[regions.picture]
         )
         ranked = np.append(np.sort(scores[false])[::-1], loose.rejection_thresholds[-1])
         counts = limits * genuine.sum()
@@ -210,5 +224,4 @@ class CascadeLearner:
             thresholds = (
                 prune(passed[..., None], last, _SPARED) if len(rows) else loose.rejection_thresholds
             )
-        self.recall = float(np.mean(traces[-1].max(axis=1) >= last))
         return loose.with_rejection_thresholds(thresholds), regions

@@ -42,7 +42,8 @@ class HeldOut:
         def detect(scene: Scene) -> Detections:
             xyxy, scores, class_id, turned = detector.detect_in(scene.pixels)
             found = Detections(xyxy, scores, class_id, parts.class_names, *turned or ())
-            return found[np.argsort(-scores, kind="stable")]
+            found = found[~np.isin(class_id, list(scene.unlabelled_classes))]
+            return found[np.argsort(-found.confidence, kind="stable")]
 
         self._found += parallel_map(detect, scenes)
         for scene in scenes:

@@ -28,9 +28,9 @@ _SIMILARITIES = (0.8, 0.99)
 _LARGEST_CHAIN = 0.25
 
 
-def choose_folds(scenes: Sequence[Scene], rng: np.random.Generator) -> list[set[int]]:
-    """The sets of photos to hold out, one after another. Only fully labelled ones are."""
-    scenes = [scene for scene in scenes if not scene.unlabelled_classes]
+def choose_folds(scenes: Sequence[Scene], classes: int, rng: np.random.Generator) -> list[set[int]]:
+    """The sets of photos to hold out, one after another. None is only partly labelled."""
+    scenes = [scene for scene in scenes if len(scene.unlabelled_classes) < classes]
     if sum(len(scene.rects) > 0 for scene in scenes) < _FEWEST_GROUPS:
         return []
     similarity = _similarities(scenes)

@@ -76,7 +76,7 @@ class Learner:
         setup = self._setup
         ready = [(own, rows & usable) for own, rows in self._cascades if (rows & usable).any()]
         jobs = counted(ready, len(ready), f"{step} templates", setup.progress)
-        cascades, found = zip(
+        cascades, found, presumed = zip(
             *(own.learn(self._copies[rows], scenes) for own, rows in jobs), strict=True
         )
         genuine = [scene for scene in scenes if scene.genuine]
@@ -99,7 +99,12 @@ class Learner:
         candidates = candidates[np.argsort(picture, kind="stable")]
         copies, effort = self._copies[usable], share * setup.recipe.effort
         networks = self._verifier.learn(
-            copies, scenes, candidates, effort, self._reporter(f"{step} the verifier")
+            copies,
+            scenes,
+            candidates,
+            Regions.joined(presumed),
+            effort,
+            self._reporter(f"{step} the verifier"),
         )
         parts = replace(
             parts,

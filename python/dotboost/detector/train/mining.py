@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -37,14 +37,15 @@ class Assignment:
     class_id: Indices
     # True where the labels do not say what the box holds.
     ignored: Flags
+    # True where the box may hold an object that nobody has labelled.
+    unverified: Flags
 
     @classmethod
     def of(cls, regions: Regions, scenes: Sequence[Scene]) -> Self:
         """The truth of boxes that are ordered by scene."""
         count = len(regions)
-        truth = cls(
-            np.zeros(count), regions.rects.copy(), np.full(count, UNSURE), np.zeros(count, bool)
-        )
+        flags = np.zeros((2, count), bool)
+        truth = cls(np.zeros(count), regions.rects.copy(), np.full(count, UNSURE), *flags)
         ends = np.searchsorted(regions.picture, np.arange(len(scenes) + 1))
         for scene, first, end in zip(scenes, ends, ends[1:], strict=False):
             rows = slice(first, end)
@@ -52,23 +53,31 @@ class Assignment:
             if len(scene.rects):
                 truth.overlap[rows], which = rects.nearest(own, scene.rects)
                 truth.rects[rows], truth.class_id[rows] = scene.rects[which], scene.class_id[which]
+            own = rects.bounds(own)
+            if scene.unlabelled_classes:
+                truth.unverified[rows] = ~on_negatives(own, scene)
             if len(scene.ignore):
-                own = rects.bounds(own)
                 within = boxes.nearest(own, scene.ignore, boxes.share_inside)[0] > _IGNORED_SHARE
                 near = boxes.nearest(own, scene.ignore)[0] > BACKGROUND_IOU
                 truth.ignored[rows] = (within | near) & (truth.overlap[rows] < LEAST_IOU)
         truth.ignored[(truth.class_id == UNSURE) & (truth.overlap >= BACKGROUND_IOU)] = True
         return truth
 
-    def __getitem__(self, rows: Any) -> Self:
-        return type(self)(
-            self.overlap[rows], self.rects[rows], self.class_id[rows], self.ignored[rows]
-        )
-
     def background(self, only_class: int | None = None, overlap: float = BACKGROUND_IOU) -> Flags:
         """Which boxes are surely not an object; or, given a class, not one of that class."""
+        return self.presumed_background(only_class, overlap) & ~self.unverified
+
+    def presumed_background(
+        self, only_class: int | None = None, overlap: float = BACKGROUND_IOU
+    ) -> Flags:
+        """The same, as far as the labels go. Of random windows, few others are objects."""
         other = only_class is not None and self.class_id != only_class
         return ((self.overlap < overlap) | other) & ~self.ignored
+
+
+def on_negatives(xyxy: Floats, scene: Scene) -> Flags:
+    """Which boxes are about the same as one that is known to hold no object."""
+    return boxes.nearest(xyxy, scene.negatives)[0] > LEAST_IOU
 
 
 def random_windows(

@@ -1,6 +1,7 @@
 """From labelled pictures to a detector."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from dotboost.detector.train.folds import choose_folds
 from dotboost.detector.train.gallery import gallery_of
 from dotboost.detector.train.learner import Learner, Setup
 from dotboost.detector.train.plan import K, plan_for
+from dotboost.detector.train.pseudo_labels import pseudo_labelled
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.symmetry import Symmetry, find_symmetries, shared
 from dotboost.detector.train.training_set import read_training_set
@@ -45,9 +47,15 @@ def train(
     training_set = read_training_set(data, backgrounds, plan, value_range, rng, progress)
     symmetries = find_symmetries(training_set.examples, recipe)
     setup = Setup(recipe, plan, list(data.class_names), training_set, shared(symmetries), progress)
-    folds = choose_folds(training_set.scenes, rng)
+    folds = choose_folds(training_set.scenes, len(data.class_names), rng)
     generated = generated_scenes(training_set, rng)
-    scenes = training_set.scenes + distorted_scenes(training_set, setup.symmetry, rng) + generated
+    if any(scene.unlabelled_classes for scene in training_set.scenes):
+        setup = _self_trained(setup, symmetries, generated, rng)
+    scenes = (
+        setup.training_set.scenes
+        + distorted_scenes(setup.training_set, setup.symmetry, rng)
+        + generated
+    )
     copies = _augmented(setup, symmetries, scenes, rng)
 
     held_out, learner = HeldOut(), Learner(setup, copies, rng)
@@ -84,6 +92,23 @@ def train(
         },
         gallery=gallery_of([own for own in training_set.examples if own.position >= 0], symmetries),
     )
+
+
+def _self_trained(
+    setup: Setup, symmetries: dict[int, Symmetry], generated: list[Scene], rng: np.random.Generator
+) -> Setup:
+    """The setup with its partly labelled scenes completed, by detectors that learn in turn."""
+    given = setup.training_set
+    quick = replace(setup.recipe, pretrained=False, weights=None, verify=True)
+    for _ in range(K["rounds"]):
+        scenes = setup.training_set.scenes + generated
+        copies = _augmented(setup, symmetries, scenes, rng)
+        learner = Learner(replace(setup, recipe=quick), copies, rng)
+        parts = learner.learn(
+            np.ones(len(copies), bool), scenes, K["pshare"], "Finding unlabelled objects:"
+        )
+        setup = replace(setup, training_set=pseudo_labelled(given, parts, setup.plan, rng))
+    return setup
 
 
 def _augmented(

@@ -75,6 +75,10 @@ K: dict = dict(  # type: ignore[type-arg]  # noqa: C408
     wc=None,
     wm=None,
     pasted=0.28,
+    sure=2.0,
+    doubt=-3.0,
+    rounds=2,
+    pshare=0.25,
 )
 
 
@@ -98,7 +102,7 @@ def plan_for(data: Dataset, recipe: Recipe) -> Plan:
                 K["steps"], K["lr"], K["wd"], (0.02, 0.14), (0.35, 0.7), 0.5, K["copy"], K["near"]
             ),
         ),
-    ] * recipe.verify
+    ]
     if K["cls"]:
         networks.append(
             (
@@ -109,7 +113,7 @@ def plan_for(data: Dataset, recipe: Recipe) -> Plan:
     cells = K["wc"] or recipe.window_cells or int(np.clip((min_size * 1.2) ** 2, 64, 150))
     margin = K["wm"] or (1 if recipe.window_cells else 1 + round((150**0.5 - cells**0.5) / 2))
     scanned = cells**0.5 * recipe.coder.search().strides[-1]
-    object_pixels = max([scanned, *(own.object_pixels for own, _ in networks)])
+    object_pixels = max([scanned, *(own.object_pixels for own, _ in networks if recipe.verify)])
     return Plan(
         recipe.oriented, min_size, cells, margin, K["copies"], tuple(networks), object_pixels
     )

@@ -35,6 +35,8 @@ _SHIFT_JITTER, _SIZE_JITTER, _ANGLE_JITTER = 0.8, 1.1, 1.3
 _CLASS_IOU = 0.5
 # The share of the false candidates that are drawn evenly, and not by how hard they are.
 _EVEN_SHARE = 0.25
+# The share of the background that is drawn from images that are not fully labelled.
+_PRESUMED_SHARE = 0.6
 # The columns of a target that change sign in a mirror image, and those that they come from.
 _MIRRORED_TARGETS, _MIRRORED_SOURCES = [1, 3, 6], [3, 1, 6]
 
@@ -67,10 +69,12 @@ class NetworkTrainer:
         symmetry: Symmetry,
         share: float,
         report: Callable[[float], None],
+        presumed: Regions | None = None,
     ) -> None:
         """Take a share of the steps, with the learning rate warming up and then falling to zero.
 
-        The candidates are ordered by scene, and `scores` are a first guess at theirs.
+        The candidates are ordered by scene, and `scores` are a first guess at theirs. `presumed`
+        boxes are nearly all background. They are drawn evenly, as the hardest would be objects.
         """
         config, rng = self.config, self._rng
         steps = max(_MINING_ROUNDS, round(share * config.steps))
@@ -81,14 +85,18 @@ class NetworkTrainer:
         background_share = 1 - config.copy_share - config.near_share
         false = np.flatnonzero(truth.background() & (background_share > 0))
         near = np.flatnonzero((truth.overlap >= BACKGROUND_IOU) & ~truth.ignored)
-        regions = Regions.joined([copies.regions, candidates])
+        presumed = candidates[:0] if presumed is None else presumed
+        regions = Regions.joined([copies.regions, candidates, presumed])
         frames = regions.picture_sizes()
-        wanted = np.vstack([copies.regions.rects, truth.rects])
-        class_id = np.concatenate([copies.class_id, truth.class_id])
+        wanted = np.vstack([copies.regions.rects, truth.rects, presumed.rects])
+        class_id = np.concatenate([copies.class_id, truth.class_id, np.full(len(presumed), -1)])
         scores = np.zeros(len(false)) if scores is None else scores[false]
         odds = np.zeros(len(regions))
         odds[: len(copies)] = config.copy_share / len(copies)
         odds[len(copies) + near] = config.near_share / max(1, len(near))
+        if len(presumed):
+            odds[-len(presumed) :] = background_share * _PRESUMED_SHARE / len(presumed)
+            background_share *= 1 - _PRESUMED_SHARE
         done = 0
         for round_rates in np.array_split(rates, _MINING_ROUNDS):
             if done and len(false):
@@ -171,6 +179,7 @@ class VerifierLearner:
         copies: AugmentedSet,
         scenes: Sequence[Scene],
         candidates: Regions,
+        presumed: Regions,
         share: float,
         report: Callable[[float], None],
     ) -> list[dict[str, Any]]:
@@ -185,7 +194,9 @@ class VerifierLearner:
             def report_own(done: float, span: tuple[float, float] = (first, last)) -> None:
                 report(float(np.interp(done, (0, 1), span)))
 
-            trainer.fit(copies, scenes, candidates, scores, self._symmetry, share, report_own)
+            trainer.fit(
+                copies, scenes, candidates, scores, self._symmetry, share, report_own, presumed
+            )
             if trainer is coarse:
                 candidates, scores = coarse.verify(candidates)
         self._started = True

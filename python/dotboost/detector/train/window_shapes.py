@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dotboost.arrays import Flags, Floats
+from dotboost.arrays import Array, Flags, Floats
 from dotboost.dot.cascade import Turn, Window
 from dotboost.geometry import boxes, rects
 
@@ -52,7 +52,7 @@ def choose_shapes(
     return [(_shape(centre, turned, cells, margin), own) for centre, own in each]
 
 
-def _shape_vectors(all_rects: Floats) -> np.typing.NDArray[np.complex128]:
+def _shape_vectors(all_rects: Floats) -> Array:
     """Each box's shape as a complex number, in which equal distances cost about equal overlap.
 
     Its phase is twice the box's angle. Its length grows with the log aspect ratio, so upright boxes
