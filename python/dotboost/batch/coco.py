@@ -83,10 +83,10 @@ def results(records: Iterable[Record], ids: Ids) -> Iterator[str]:
     yield "["
     before = "\n"
     for record in records:
-        when = {key: record[key] for key in ("frame", "time") if key in record}
+        when: Record = {key: record[key] for key in ("frame", "time") if key in record}
         for one in record["detections"]:
             x0, y0, x1, y1 = one["xyxy"]
-            entry: Record = {
+            entry = {
                 "image_id": ids.image(record),
                 "category_id": ids.categories[one["class_id"]],
                 "bbox": [x0, y0, round(x1 - x0, 2), round(y1 - y0, 2)],

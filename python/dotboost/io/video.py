@@ -18,6 +18,7 @@ from dotboost.io.urls import Url
 
 # A stream that sends nothing for this long has failed. Cameras send a key frame every 1 to 4 s.
 _TIMEOUT_SECONDS = 10.0
+_SILENT = f"it sent nothing for {_TIMEOUT_SECONDS:g} s"
 # Frames a second, where neither the frames nor the container say. It is FFmpeg's default.
 _DEFAULT_RATE = 25
 # Demuxers of recordings that may begin anywhere, so that their first frames cannot be decoded.
@@ -63,12 +64,9 @@ def read_video(source: Path | Url) -> Iterator[VideoFrame]:
         with _open(source) as container:
             yield from _Decoder(source, container).frames()
     except av.FFmpegError as error:
-        if isinstance(error, av.ExitError):
-            cause = f"it sent nothing for {_TIMEOUT_SECONDS:g} s"
-        elif isinstance(error, av.InvalidDataError | av.EOFError):
-            cause = "it is not a video, or is cut short"
-        else:
-            cause = str(error.strerror)
+        unreadable = isinstance(error, av.InvalidDataError | av.EOFError)
+        cause = "it is not a video, or is cut short" if unreadable else error.strerror
+        cause = _SILENT if isinstance(error, av.ExitError) else cause
         # FFmpeg's own message holds the whole address.
         raise DotboostError(f"cannot read {source}: {cause}") from None
 
@@ -133,8 +131,7 @@ class _Decoder:
                     continue
                 yield from self._decode(packet)
         except (av.InvalidDataError, av.ExitError, OSError) as error:
-            silent = isinstance(error, av.ExitError)
-            self._note(f"it sent nothing for {_TIMEOUT_SECONDS:g} s" if silent else CUT_SHORT)
+            self._note(_SILENT if isinstance(error, av.ExitError) else CUT_SHORT)
         yield from self._decode(None)
         if packets < sum(entry.size > 0 for entry in self._stream.index_entries):
             self._note(DAMAGED)
