@@ -34,6 +34,8 @@ _PASTED_CROPS = 0.85
 _CUT_BY_BORDER, _PARTLY_HIDDEN = 0.1, 0.1
 # Beyond this many degrees, the upright box of a turned object needs its true shape.
 _SLIGHT_ROTATION = 15
+# Finding that shape takes as long as about 30 copies. An example with fewer than this goes without.
+_COPIES_WORTH_A_CUT = 8
 # Without other variation, a rotation is covered in steps of this many degrees.
 _PLAIN_ROTATION_STEP = 10
 # A copy reaches beyond its box by this share of a side, and of the box's size.
@@ -111,7 +113,7 @@ def varied_copies(
     def copy_one(job: tuple[Example, int, np.random.Generator]) -> list[_Made]:
         example, count, rng = job
         symmetry = symmetries[example.label.class_id]
-        hull = _hull(example, symmetry.rotation > _SLIGHT_ROTATION)
+        hull = _hull(example, symmetry.rotation > _SLIGHT_ROTATION and count >= _COPIES_WORTH_A_CUT)
         strength = np.interp(
             np.log(per_class[example.label.class_id]), np.log(_STRENGTH_COUNTS), [_MOST_STRENGTH, 1]
         )

@@ -13,7 +13,7 @@ from dotboost import _core
 from dotboost.arrays import Array, Flags, Floats
 from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.mining import BACKGROUND_IOU, Assignment
-from dotboost.detector.train.plan import Plan, TrainingConfig
+from dotboost.detector.train.plan import K, Plan, TrainingConfig
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.symmetry import Symmetry
 from dotboost.dot.regions import Regions
@@ -94,15 +94,16 @@ class NetworkTrainer:
         odds = np.zeros(len(regions))
         odds[: len(copies)] = config.copy_share / len(copies)
         odds[len(copies) + near] = config.near_share / max(1, len(near))
-        if len(presumed):
-            odds[-len(presumed) :] = background_share * _PRESUMED_SHARE / len(presumed)
-            background_share *= 1 - _PRESUMED_SHARE
+        presumed_share = background_share * _PRESUMED_SHARE * bool(len(presumed))
+        background_share -= presumed_share
         done = 0
         for round_rates in np.array_split(rates, _MINING_ROUNDS):
             if done and len(false):
                 noisy = scores + rng.gumbel(0, _RESCORING_NOISE, len(scores))
                 hardest = np.sort(np.argsort(-noisy)[: min(_MOST_RESCORED, 16 * steps)])
                 scores[hardest] = self.verify(candidates[false[hardest]])[1]
+            if len(presumed):
+                odds[-len(presumed) :] = presumed_share * self._unlike_objects(presumed, bool(done))
             odds[len(copies) + false] = background_share * _hardness(scores)
             for part in np.array_split(round_rates, -(-len(round_rates) // _STEPS_PER_CALL)):
                 rows = rng.choice(len(odds), len(part) * _core.BATCH_SIZE, p=odds / odds.sum())
@@ -113,6 +114,12 @@ class NetworkTrainer:
                 self._trainer.fit(batch.raw, targets, part.tolist())
                 done += len(part)
                 report(done / steps)
+
+    def _unlike_objects(self, presumed: Regions, trained: bool) -> Floats:
+        """Even odds for the boxes, but none for those that look most like objects, and may be."""
+        scores = self.verify(presumed)[1] if trained else np.zeros(len(presumed))
+        kept = scores <= np.quantile(scores, 1 - K["trim"])
+        return kept / kept.sum()
 
     def _jittered(self, regions: Regions, exact: Flags) -> Regions:
         """Exact boxes get errors like those that the network will meet, and the rest less."""
