@@ -45,8 +45,8 @@ def serve():
 
     with ExitStack() as stack:
 
-        def start(folder, recipe=None):
-            loop = Loop(stack.enter_context(open_store(folder)), recipe)
+        def start(folder, training=None):
+            loop = Loop(stack.enter_context(open_store(folder)), training)
             trainer = stack.enter_context(closing(Trainer(loop, folder / "model.dotboost")))
             server = Server(loop, trainer)
             thread = threading.Thread(target=server.run)

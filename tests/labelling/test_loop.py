@@ -2,10 +2,11 @@ import threading
 from contextlib import closing
 
 import numpy as np
-from dotboost import Detector, DotboostError, Recipe
+from dotboost import Detections, Detector, DotboostError, Recipe
 from dotboost.labelling.loop import Loop
 from dotboost.labelling.store import open_store
 from dotboost.labelling.trainer import Trainer
+from dotboost.labelling.training import Training
 from labelling.patches import NONE, PLACES, PatchDetector, eventually, labels, write_patches
 
 
@@ -17,7 +18,7 @@ def reviewed(store):
 
 
 def test_training_starts_with_the_third_box_and_stops_when_it_has_caught_up(store, trainings):
-    loop = Loop(store, Recipe(rotation=180))
+    loop = Loop(store, Training(Recipe(rotation=180)))
     store.edit(0, labels(PLACES[:2]) + labels(PLACES[2:3], ignored=True), NONE, finished=False)
     assert not loop.needs_training() and not len(loop.suggestions(0))
     store.edit(1, labels(PLACES[:1]), np.float32(PLACES[1:2]), finished=True)
@@ -76,6 +77,31 @@ def test_each_kind_of_wrong_label_is_doubted_until_it_is_edited(store, trainings
     assert [index for index, _ in loop.doubts()] == [1]
 
 
+def test_a_wrong_label_that_was_learned_by_heart_is_doubted_when_idle(tmp_path, monkeypatch):
+    class Memoriser(PatchDetector):
+        def detect(self, image, threshold):
+            own = [s.xyxy for s in self.data if np.array_equal(s.image(), image)]
+            if not own:
+                return super().detect(image, threshold)
+            return Detections(own[0], np.ones(len(own[0])), np.zeros(len(own[0]), int))
+
+    monkeypatch.setattr(Detector, "train", lambda data, recipe, **_: Memoriser(data, recipe))
+    for index in range(12):
+        write_patches(tmp_path / f"{index:02}.png", [1 - index / 100])
+    with open_store(tmp_path) as store:
+        for index in range(12):
+            store.edit(index, labels(PLACES[: 1 + (index == 7)]), NONE, finished=True)
+        loop = reviewed(store)
+        loop.retrain()
+        assert list(loop.review()) and not loop.doubts()
+        with closing(Trainer(loop, tmp_path / "model")):
+            ((index, doubt),) = eventually(loop.doubts)
+        assert (index, doubt.box.tolist()) == (7, PLACES[1])
+        # A later model, which has learned it again, does not clear the doubt.
+        loop.retrain()
+        assert list(loop.review()) and len(loop.doubts()) == 1
+
+
 def test_the_first_model_of_a_large_set_trains_on_few_images_but_every_class(tmp_path, trainings):
     for index in range(30):
         write_patches(tmp_path / f"{index:02}.png")
@@ -122,5 +148,5 @@ def test_a_failed_training_is_reported_and_tried_again_after_a_change(store, mon
         eventually(lambda: trainer.activity.error == "too little")
         store.edit(1, labels(PLACES[:1]), NONE, finished=False)
         trainer.labels_changed()
-        eventually(lambda: loop.model and not trainer.activity.error)
+        eventually(lambda: loop.round and not trainer.activity.error)
     assert attempts.count(1) == 1

@@ -5,6 +5,7 @@ import pytest
 from dotboost.geometry.boxes import nearest
 from dotboost.labelling.loop import Loop
 from dotboost.labelling.store import open_store
+from dotboost.labelling.training import Training
 from drawn import QUICK, assert_finds, frames
 from labelling.patches import NONE, PLACES, eventually, labels, write_patches
 
@@ -29,8 +30,8 @@ def test_from_an_unlabelled_folder_to_a_model_that_detects(browser, serve, tmp_p
         cv2.imwrite(str(tmp_path / f"{index}.png"), sample.image())
     # One model makes all the suggestions, to keep this quick.
     needs_training = Loop.needs_training
-    monkeypatch.setattr(Loop, "needs_training", lambda it: not it.model and needs_training(it))
-    server, loop = serve(tmp_path, QUICK)
+    monkeypatch.setattr(Loop, "needs_training", lambda it: not it.round and needs_training(it))
+    server, loop = serve(tmp_path, Training(QUICK))
     page = Page(browser, server.url)
     page.press("r")
     page.press("badge" + Keys.ENTER)
@@ -41,9 +42,9 @@ def test_from_an_unlabelled_folder_to_a_model_that_detects(browser, serve, tmp_p
         name = page.text("#image-name")
         index = int(name[0])
         if turn >= 2:
-            eventually(lambda: loop.model)
+            eventually(lambda: loop.round)
             found = loop.suggestions(index)
-            found = found[found.confidence >= loop.model.detector.threshold]
+            found = found[found.confidence >= loop.round.model.detector.threshold]
             page.wait_for_count(".suggestion", len(found))
             page.press("s")
             for right in nearest(found.xyxy, data[index].xyxy)[0] > 0.6:

@@ -56,9 +56,10 @@ def label(
     from dotboost.labelling.loop import Loop
     from dotboost.labelling.store import open_store
     from dotboost.labelling.trainer import Trainer
+    from dotboost.labelling.training import Training
     from dotboost.labelling.web.server import Server
 
-    recipe, value_range = Recipe(rotation=rotation), check_value_range(value_range)
+    training = Training(Recipe(rotation=rotation), check_value_range(value_range))
     if output:
         options.check_output(output, may_exist=True)
     if model:
@@ -66,7 +67,7 @@ def label(
     # Every retraining would repeat the same warnings.
     warnings.simplefilter("default", DotboostWarning)
     with open_store(folder, output, labels, split, format) as store:
-        loop = Loop(store, recipe, value_range)
+        loop = Loop(store, training)
         model = model.absolute() if model else _new_model_path(store.path.parent)
         with closing(Trainer(loop, model)) as trainer:
             server = Server(loop, trainer, port)

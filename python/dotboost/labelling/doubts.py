@@ -1,8 +1,8 @@
-"""Labels that a model disagrees with, even though it was trained on them."""
+"""Labels that a model disagrees with."""
 
 from typing import Literal, NamedTuple
 
-from dotboost.arrays import Floats
+from dotboost.arrays import Floats, Indices
 from dotboost.data.sample import Sample
 from dotboost.geometry import boxes
 from dotboost.labelling.suggestions import unanswered
@@ -26,12 +26,14 @@ class Doubt(NamedTuple):
     class_id: int
 
 
-def find_doubts(found: Detections, sample: Sample) -> list[Doubt]:
-    """Where detections and labels disagree. Only a finished image can lack a label."""
+def find_doubts(found: Detections, sample: Sample, known_classes: Indices) -> list[Doubt]:
+    """Where labels and a model of these classes disagree. Only a finished image can lack one."""
     doubts = []
     visible = found[found.confidence >= _UNSEEN]
     overlaps, nearest = boxes.nearest(sample.xyxy, visible.xyxy)
     for label, overlap, row in zip(sample.objects, overlaps, nearest, strict=True):
+        if label.class_id not in known_classes:
+            continue
         if overlap < _NEAR_IOU:
             doubts.append(Doubt("no object", label.box, 1 - _UNSEEN, label.class_id))
             continue

@@ -6,21 +6,25 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from dotboost.errors import DotboostError
 from dotboost.labelling.loop import Loop
+from dotboost.progress import Progress
 
 # The time that a new model gets to rank images before newer labels start another training.
 _REVIEW_SECONDS = 2.0
+
+Task = Literal["final", "learning", "checking"]
 
 
 @dataclass(frozen=True)
 class Activity:
     """What the trainer is doing."""
 
-    # The step of the training in hand, if there is one, and the share of it that is done.
-    step: str | None = None
+    task: Task | None = None
+    # The task's step in hand, and the share of that step that is done.
+    step: str = ""
     share: float = 0.0
     # True from the request for the final model until it is saved or has failed.
     final: bool = False
@@ -59,17 +63,23 @@ class Trainer:
         self._thread.join()
 
     def _run(self) -> None:
-        review: Iterator[int] = iter(())
+        """Do the most urgent job, again and again."""
+        loop, review = self._loop, iter(range(0))
         while not self._closed:
             self._wake.clear()
+            may_succeed = self._failed_version != loop.store.version
             if self.activity.final:
-                self._attempt(self._save_final)
+                self._attempt("final", self._save_final)
                 self._report(final=False)
-            elif self._failed_version != self._loop.store.version and self._loop.needs_training():
-                if self._attempt(lambda: self._loop.retrain(self._retraining_progress)):
-                    review = self._loop.review()
+            elif may_succeed and loop.needs_training():
+                if self._attempt("learning", loop.retrain):
+                    review = loop.review()
                     self._advance(review, _REVIEW_SECONDS)
-            elif not self._advance(review, _REVIEW_SECONDS / 10):
+            elif self._advance(review, _REVIEW_SECONDS / 10):
+                continue
+            elif may_succeed and loop.needs_cross_validation():
+                self._attempt("checking", loop.cross_validate)
+            else:
                 self._wake.wait()
 
     def _advance(self, review: Iterator[int], seconds: float) -> bool:
@@ -77,12 +87,22 @@ class Trainer:
         end = time.monotonic() + seconds
         return any(time.monotonic() > end or self._closed for _ in review)
 
-    def _attempt(self, training: Callable[[], None]) -> bool:
-        """Whether the training succeeded. If it failed, the activity says why."""
+    def _attempt(self, task: Task, job: Callable[[Progress], None]) -> bool:
+        """Whether the job ran to its end. If it failed, the activity says why."""
         version = self._loop.store.version
-        self._report(step="Starting", share=0.0)
+
+        def progress(step: str, share: float) -> None:
+            if (
+                self._closed
+                or (task != "final" and self.activity.final)
+                or (task == "checking" and self._loop.store.version != version)
+            ):
+                raise _Interrupted
+            self._report(step=step, share=share)
+
+        self._report(task=task, step="", share=0.0)
         try:
-            training()
+            job(progress)
             self._report(error=None)
             return True
         except _Interrupted:
@@ -95,22 +115,12 @@ class Trainer:
             self._report(error=str(error) or type(error).__name__)
             return False
         finally:
-            self._report(step=None)
+            self._report(task=None, step="", share=0.0)
 
-    def _save_final(self) -> None:
+    def _save_final(self, progress: Progress) -> None:
         version = self._loop.store.version
-        self._loop.train_final(self._progress).save(self.model_path)
+        self._loop.train_final(progress).save(self.model_path)
         self._report(saved_version=version)
-
-    def _retraining_progress(self, step: str, share: float) -> None:
-        if self.activity.final:
-            raise _Interrupted
-        self._progress(step, share)
-
-    def _progress(self, step: str, share: float) -> None:
-        if self._closed:
-            raise _Interrupted
-        self._report(step=step, share=share)
 
     def _report(self, **changes: Any) -> None:
         with self._lock:

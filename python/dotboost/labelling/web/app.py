@@ -9,9 +9,10 @@ from werkzeug.exceptions import HTTPException
 
 from dotboost.data.formats.entries import blamed_on
 from dotboost.errors import DotboostError
-from dotboost.labelling.loop import FEWEST_BOXES, LEAST_CONFIDENCE, Loop
+from dotboost.labelling.loop import FEWEST_BOXES, Loop
 from dotboost.labelling.store import Conflict, Store
 from dotboost.labelling.trainer import Trainer
+from dotboost.labelling.training import LEAST_CONFIDENCE
 from dotboost.labelling.web import messages
 from dotboost.labelling.web.access import Access
 from dotboost.labelling.web.messages import Json
@@ -60,7 +61,7 @@ def _label_routes(loop: Loop, trainer: Trainer) -> Blueprint:
     @routes.get("/images/<int:index>/pixels")
     def pixels(index: int) -> Response:
         """The image as the detector sees it: upright, in 8 bits, whatever its format."""
-        image = store.pixels(_checked(index, store), loop.value_range)
+        image = store.pixels(_checked(index, store), loop.training.value_range)
         height, width = image.shape[:2]
         lossy = height * width > _MOST_LOSSLESS_PIXELS and max(height, width) <= _LONGEST_JPEG_SIDE
         kind = "jpeg" if lossy else "png"
@@ -93,10 +94,15 @@ def _model_routes(loop: Loop, trainer: Trainer) -> Blueprint:
 
     @routes.get("/status")
     def status() -> Json:
-        model, activity, doubts = loop.model, trainer.activity, loop.doubts()
+        current, activity, doubts = loop.round, trainer.activity, loop.doubts()
+        model = current and {
+            "number": current.number,
+            "threshold": current.model.detector.threshold,
+        }
         return {
             "version": store.version,
-            "model": model and {"number": model.number, "threshold": model.detector.threshold},
+            "model": model,
+            "task": activity.task,
             "step": activity.step,
             "share": activity.share,
             "final": activity.final,

@@ -95,10 +95,10 @@ function drawSuggestions({ editor }) {
 }
 
 function drawModel({ status, folder, summary }) {
-  const training = status.final ? "training the final model…" : "learning…";
-  write("activity", status.step || status.final ? training : status.model ? "up to date" : "waiting for boxes");
-  byId("progress").value = status.step ? status.share : 0;
-  byId("progress").title = status.step ?? "";
+  const tasks = { final: "training the final model…", learning: "learning…", checking: "checking the labels…" };
+  write("activity", tasks[status.final ? "final" : status.task] ?? (status.model ? "ready" : "waiting for boxes"));
+  byId("progress").value = status.share;
+  byId("progress").title = status.step;
   write("training-error", status.error ? `Training failed: ${status.error}` : "");
   write("doubts", status.doubtCount ? `Check ${counted(status.doubtCount, "doubted label")}` : "No doubted labels");
   drawEstimate(status.estimates);
