@@ -1,6 +1,6 @@
 """Confusions, mistakes, incomplete labels and turned boxes, on detections written by hand."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -89,11 +89,6 @@ def test_what_may_be_an_unlabelled_object_is_no_false_alarm(changes, alarms):
     assert result.confusion[-1].sum() == len(alarms)
 
 
-@dataclass(eq=False)
-class Oriented(Detections):
-    corners: np.ndarray = None
-
-
 def test_turned_boxes_are_scored_by_their_own_overlap():
     truth = turned_boxes.around([[50, 50], [150, 50], [250, 50]], (60, 10), [45, 45, 0])
     outlines = [[truth[0]], [truth[1]], None]
@@ -103,7 +98,7 @@ def test_turned_boxes_are_scored_by_their_own_overlap():
     upright = (turned_boxes.bounds(corners), np.array([0.9, 0.8, 0.7]), np.zeros(3, int))
     assert score([Sample("", labels)], [Detections(*upright)], {0: "pen"}, 0.5).ap50 == 1
 
-    result = score([Sample("", labels)], [Oriented(*upright, corners=corners)], {0: "pen"}, 0.5)
+    result = score([Sample("", labels)], [Detections(*upright, corners=corners)], {0: "pen"}, 0.5)
     assert result.confusion.tolist() == [[2, 1], [1, 0]]
     assert result.misses[0].corners == pytest.approx(truth[1], abs=0.01)
     assert result.false_alarms[0].counterpart.iou == pytest.approx(1 / 11, abs=1e-4)

@@ -59,7 +59,10 @@ def test_on_training_images_alone_the_estimate_leads(run, detector):
     write_coco(frames(2, seed=1), Path(), "test.json")
     printed = run("evaluate model.dotboost . --split train --report").stdout.splitlines()
     assert printed[0].startswith("Held-out estimate")
-    assert f"AP75 {detector.estimate.ap75:.1%}" in printed[0]
+    assert (
+        f"to {detector.estimate.ap50_range[1]:.0%}), AP75 {detector.estimate.ap75:.1%}"
+        in printed[0]
+    )
     assert "fit to the training images" in printed[1]
     texts = page_texts()
     assert texts[:3] == [*printed[:2], "Fit to the training images"]

@@ -1,6 +1,5 @@
 """Running a model of any kind over labelled images, to score it."""
 
-import warnings
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Generic, NamedTuple, TypeVar, overload
@@ -8,11 +7,12 @@ from typing import Generic, NamedTuple, TypeVar, overload
 import numpy as np
 
 from dotboost.arrays import Bytes, Floats, Indices
-from dotboost.data.dataset import Dataset, check_dataset, warn_of_repairs
+from dotboost.data.dataset import Dataset, check_dataset
 from dotboost.data.fingerprints import fingerprint
+from dotboost.data.reading import SampleReader
 from dotboost.data.sample import Sample
 from dotboost.detector.model import Detector
-from dotboost.errors import DotboostError, DotboostWarning, listed
+from dotboost.errors import DotboostError, listed
 from dotboost.geometry import boxes
 from dotboost.matcher.model import Matcher
 from dotboost.metrics.coverage import WINDOWS, Coverage
@@ -30,10 +30,9 @@ Result = TypeVar("Result")
 
 
 class _Run(NamedTuple, Generic[Result]):
-    """One image with its boxes repaired, the number of repairs, and what the model gave for it."""
+    """One image with its boxes repaired, whether the model has seen it, and its result."""
 
     sample: Sample
-    repairs: int
     seen: bool
     result: Result
 
@@ -121,30 +120,23 @@ def _run(
 ) -> tuple[list[Result], list[Result], Selection]:
     """The job's results on the images to score, and on the training images that are left out."""
 
-    def run(sample: Sample) -> _Run[Result] | DotboostError:
-        try:
-            pixels, sample, repairs = sample.read(model.value_range, clip=False)
-        except DotboostError as error:
-            return error.with_traceback(None)
-        seen = bool(model.training_images) and fingerprint(pixels) in model.training_images
-        return _Run(sample, repairs, seen, job(sample, pixels))
+    reader, hashes = SampleReader(model.value_range, clip=False), model.training_images
+
+    def run(given: Sample) -> _Run[Result] | None:
+        if (read := reader.read(given)) is None:
+            return None
+        pixels, sample = read
+        return _Run(sample, bool(hashes) and fingerprint(pixels) in hashes, job(sample, pixels))
 
     outcomes = list(counted(parallel_map(run, data), len(data), "Evaluating", progress))
-    runs = [one for one in outcomes if isinstance(one, _Run)]
-    each = zip(data, outcomes, strict=True)
-    failures = [(sample.name, one) for sample, one in each if isinstance(one, DotboostError)]
-    if not runs:
-        raise failures[0][1]
-    for name, error in failures:
-        warnings.warn(f"skipped {name}: {error}", DotboostWarning, stacklevel=3)
-    warn_of_repairs((one.sample.name, one.repairs) for one in runs)
-
+    reader.warn()
+    runs = [one for one in outcomes if one is not None]
     seen, new = ([one for one in runs if one.seen == flag] for flag in (True, False))
     new_objects = any(label.class_id in classes for one in new for label in one.sample.objects)
     selection = Selection(
         seen=len(seen),
         training_fit=bool(seen) and not new_objects,
-        unreadable=[name for name, _ in failures],
+        unreadable=[sample.name for sample, one in zip(data, outcomes, strict=True) if one is None],
     )
     scored, left_out = (runs, []) if selection.training_fit else (new, seen)
     return [one.result for one in scored], [one.result for one in left_out], selection

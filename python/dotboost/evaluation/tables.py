@@ -30,8 +30,11 @@ def headline(result: Evaluation | Coverage, model: Model) -> list[str]:
             caution,
         ]
     estimate = model.estimate
+    likely = (
+        " (likely {:.0%} to {:.0%})".format(*estimate.ap50_range) if estimate.ap50_range else ""
+    )
     expected = (
-        f"Held-out estimate, from {_images(estimate.images)}: AP50 {estimate.ap50:.1%}, "
+        f"Held-out estimate, from {_images(estimate.images)}: AP50 {estimate.ap50:.1%}{likely}, "
         f"AP75 {estimate.ap75:.1%}, precision {estimate.precision:.1%}, "
         f"recall {estimate.recall:.1%}."
     )

@@ -58,7 +58,7 @@ def match_image(sample: Sample, detections: Detections, classes: Collection[int]
     """Pair the detections and objects of these classes, each within its class."""
     order = np.argsort(-detections.confidence, kind="stable")
     order = order[np.isin(detections.class_id[order], list(classes))]
-    corners = getattr(detections, "corners", None)
+    corners = detections.corners
     oriented = corners is not None
     found = (detections.xyxy if corners is None else corners)[order]
     found_class = detections.class_id[order]
