@@ -55,10 +55,11 @@ model_class!(Detector {
         Ok(self.arrays(py, &py.detach(|| self.0.detect(&image, &options))?, |found| found.confidence))
     }
 
-    /// Every detection in a training image, with its uncalibrated score.
-    fn detect_in<'py>(&self, py: Python<'py>, pyramid: &Pyramid) -> Result<Found<'py>> {
+    /// Every detection in a training image, with its confidence or else its raw score.
+    #[pyo3(signature = (pyramid, calibrated = false))]
+    fn detect_in<'py>(&self, py: Python<'py>, pyramid: &Pyramid, calibrated: bool) -> Result<Found<'py>> {
         let sizes = [self.0.min_size(), f32::INFINITY];
         let all = py.detach(|| self.0.detect_in(&pyramid.0, sizes.into()))?;
-        Ok(self.arrays(py, &all, |found| found.score))
+        Ok(self.arrays(py, &all, if calibrated { |one| one.confidence } else { |one| one.score }))
     }
 });

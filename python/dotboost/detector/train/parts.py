@@ -43,11 +43,25 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class BySize:
+    """What a box's size adds to the log odds, and to its own log width and height."""
+
+    # The middle of the training objects' sizes, and half the range of their logarithms.
+    size: float
+    log_radius: float
+    # Weights of the log size, scaled to run from -1 to 1, and of its square.
+    odds: list[float]
+    # For each side: weights of the log width and height, measured from `size`, and a constant.
+    sides: list[list[float]]
+
+
+@dataclass(frozen=True)
 class Calibration:
     """Platt scaling: the line from a score to the log odds of being right."""
 
     slope: float = 1.0
     intercept: float = 0.0
+    by_size: BySize | None = None
 
 
 @dataclass(frozen=True)
@@ -78,11 +92,14 @@ class DetectorParts:
 
     def enlarged(self, factor: float) -> Self:
         """The detector for pictures that are this much larger."""
+        by_size = self.calibration.by_size
+        by_size = by_size and replace(by_size, size=by_size.size * factor)
         return replace(
             self,
             min_size=self.min_size * factor,
             cascades=[cascade.enlarged(factor) for cascade in self.cascades],
             class_sizes=[replace(own, size=own.size * factor) for own in self.class_sizes],
+            calibration=replace(self.calibration, by_size=by_size),
             typical_area=self.typical_area and self.typical_area * factor**2,
         )
 

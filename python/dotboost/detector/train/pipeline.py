@@ -15,16 +15,17 @@ from dotboost.detector.train.augmentation import (
     rotated_copies,
     varied_copies,
 )
-from dotboost.detector.train.calibration import HeldOut
 from dotboost.detector.train.extra_scenes import distorted_scenes, generated_scenes
 from dotboost.detector.train.folds import choose_folds
 from dotboost.detector.train.gallery import gallery_of
+from dotboost.detector.train.held_out import Fold, calibrated
 from dotboost.detector.train.learner import Learner, Setup
 from dotboost.detector.train.plan import K, plan_for
 from dotboost.detector.train.pseudo_labels import pseudo_labelled
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.symmetry import Symmetry, find_symmetries, shared
 from dotboost.detector.train.training_set import read_training_set
+from dotboost.geometry import boxes
 from dotboost.io.pixels import ValueRange
 from dotboost.progress import Progress
 
@@ -58,7 +59,7 @@ def train(
     )
     copies = _augmented(setup, symmetries, scenes, rng)
 
-    held_out, learner = HeldOut(), Learner(setup, copies, rng)
+    held_out, learner = list[Fold](), Learner(setup, copies, rng)
     share = _SHARE_OF_ONE_FOLD if len(folds) == 1 else _SHARE_PER_FOLD * bool(folds)
     for number, held in enumerate(folds):
         usable = ~np.isin(copies.photo, list(held))
@@ -69,7 +70,7 @@ def train(
         step = "Learning" if len(folds) == 1 else f"Fold {number + 1} of {len(folds)}:"
         learner = Learner(setup, copies, rng)
         known = np.bincount(copies.class_id[usable], minlength=len(data.class_names)) > 0
-        held_out.add(learner.learn(usable, seen, share, step), unseen, known)
+        held_out.append(Fold.of(learner.learn(usable, seen, share, step), unseen, known))
     if not recipe.verify:
         # A cascade's scores drift with each pass, so the calibration fits only one trained alike.
         learner = Learner(setup, copies, rng)
@@ -79,7 +80,8 @@ def train(
         (1 - share) * K["extra"],
         "Finishing" if folds else "Learning",
     )
-    parts, estimate = held_out.calibrated(parts)
+    sizes = np.concatenate([boxes.sizes(scene.rects[:, :4]) for scene in training_set.scenes])
+    parts, estimate = calibrated(parts, held_out, sizes)
 
     mirrored = [data.class_names[index] for index, own in symmetries.items() if own.mirror]
     return parts.enlarged(training_set.shrink).build(

@@ -1,11 +1,13 @@
 //! The detector: boosted templates [`scan`] for candidates, and a [`verifier`] refines them.
 
+mod calibration;
 pub mod candidate;
 mod class_sizes;
 mod merging;
 pub mod scan;
 pub mod verifier;
 
+use crate::detector::calibration::Calibration;
 use crate::detector::candidate::Candidate;
 use crate::detector::class_sizes::ClassSizes;
 use crate::detector::scan::CandidateSearch;
@@ -45,13 +47,6 @@ pub struct Detector {
     class_sizes: ClassSizes,
     calibration: Calibration,
     workspace: Workspace,
-}
-
-/// Platt scaling: the line from a score to the log odds of being an object.
-#[derive(serde::Deserialize)]
-struct Calibration {
-    slope: f32,
-    intercept: f32,
 }
 
 /// What [`Detector::detect`] looks for. The default is the model's own settings.
@@ -242,9 +237,9 @@ impl Detector {
         (class_id, chance): (usize, f32),
         size: [usize; 2],
     ) -> Detection {
-        let Calibration { slope, intercept } = self.calibration;
-        let confidence = chance / (1.0 + (-slope * score - intercept).exp());
-        let rect = region.bounds().clipped(size);
+        let region = if self.is_oriented() { region.long_side_first() } else { region };
+        let (objectness, region) = self.calibration.apply(region, score);
+        let (rect, confidence) = (region.bounds().clipped(size), chance * objectness);
         let region = if self.is_oriented() { region.long_side_first() } else { rect.into() };
         let (corners, angle) = (region.corners(), region.angle.to_degrees());
         Detection { rect, corners, angle, confidence, class_id, score }

@@ -1,0 +1,134 @@
+"""What the photos held out of training say: how far to trust a score, and how good the model is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dotboost.arrays import Flags, Floats, Indices
+from dotboost.data.sample import EVERY_CLASS, Label, Sample
+from dotboost.detector.estimate import Estimate
+from dotboost.detector.train.calibration import fit_calibration
+from dotboost.detector.train.parts import Calibration, DetectorParts
+from dotboost.detector.train.scenes import Scene
+from dotboost.geometry import boxes, rects
+from dotboost.metrics.matching import FALSE_ALARM, IGNORED, LEAST_IOU, match
+from dotboost.metrics.summary import score
+from dotboost.model.detections import Detections
+from dotboost.threads import parallel_map
+
+_LOWEST_THRESHOLD = 0.2
+# A detection that overlaps an object this much shows how boxes err, even if it does not count.
+_NEAR_IOU = 0.35
+# The standard normal quantile of a range that holds the truth eight times in ten.
+_Z = 1.28
+# The objects of one photo are alike, so no photo counts as more than this many independent ones.
+_OBJECTS_PER_PHOTO = 8
+# The deviation of AP50 from one training, and one sample of test images, to the next.
+_TRAINING_DEVIATION = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """A detector, and scenes that it has not seen."""
+
+    parts: DetectorParts
+    scenes: list[Scene]
+
+    @classmethod
+    def of(cls, parts: DetectorParts, scenes: Sequence[Scene], known: Flags) -> "Fold":
+        """`known` marks the classes that it was trained on. Objects of the others are ignored."""
+
+        def scored(scene: Scene) -> Scene:
+            own = known[scene.class_id]
+            ignore = np.vstack([scene.ignore, rects.bounds(scene.rects[~own])])
+            return replace(
+                scene, rects=scene.rects[own], class_id=scene.class_id[own], ignore=ignore
+            )
+
+        return cls(parts, list(map(scored, scenes)))
+
+    def detections(self, calibration: Calibration | None) -> list[Detections]:
+        """What it finds in each scene, best first: with confidences, or else with raw scores."""
+        detector = replace(self.parts, calibration=calibration or Calibration()).build()
+
+        def detect(scene: Scene) -> Detections:
+            xyxy, scores, class_id, turned = detector.detect_in(
+                scene.pixels, calibration is not None
+            )
+            found = Detections(xyxy, scores, class_id, self.parts.class_names, *turned or ())
+            found = found[~np.isin(class_id, list(scene.unlabelled_classes))]
+            return found[np.argsort(-found.confidence, kind="stable")]
+
+        return list(parallel_map(detect, self.scenes))
+
+
+def calibrated(
+    parts: DetectorParts, folds: Sequence[Fold], sizes: Floats
+) -> tuple[DetectorParts, Estimate | None]:
+    """The parts with their calibration and default threshold, and their estimated accuracy.
+
+    `sizes` are those of the training objects.
+    """
+    scenes = [scene for fold in folds for scene in fold.scenes]
+    if not any(len(scene.rects) for scene in scenes):
+        return parts, None
+    raw = [found for fold in folds for found in fold.detections(None)]
+    each = zip(*map(_compared, scenes, raw), strict=True)
+    scores, sides, outcome, found_sides, true_sides = map(np.concatenate, each)
+    scored = outcome != IGNORED
+    calibration = fit_calibration(
+        scores[scored],
+        sides[scored],
+        outcome[scored] != FALSE_ALARM,
+        (found_sides, true_sides),
+        sizes,
+        bool(parts.stages),
+    )
+    found = [own for fold in folds for own in fold.detections(calibration)]
+    result = score(list(map(_as_sample, scenes)), found, dict(enumerate(parts.class_names)), 0.5)
+    # With calibrated confidences, F1 peaks at a threshold of half its own best value.
+    threshold = round(max(_LOWEST_THRESHOLD, result.curve.best_threshold()[1] / 2), 2)
+    precision, recall, _ = result.curve.at(threshold)
+    independent = sum(min(len(scene.rects), _OBJECTS_PER_PHOTO) for scene in scenes)
+    likely = likely_range(result.ap50, independent)
+    estimate = Estimate(
+        len(scenes), result.curve.objects, result.ap50, result.ap75, precision, recall, likely
+    )
+    return replace(parts, calibration=calibration, threshold=threshold), estimate
+
+
+def likely_range(ap: float, objects: int) -> tuple[float, float]:
+    """Wilson's interval for a share of so many objects, widened for the noise of training."""
+    prior = _Z**2 / objects
+    middle = (ap + prior / 2) / (1 + prior)
+    sampling = np.sqrt(prior * ap * (1 - ap) + prior**2 / 4) / (1 + prior)
+    half = float(np.hypot(sampling, _Z * _TRAINING_DEVIATION))
+    return max(0.0, middle - half), min(1.0, middle + half)
+
+
+def _compared(scene: Scene, found: Detections) -> tuple[Floats, Floats, Indices, Floats, Floats]:
+    """Each detection's score, sides and outcome, whatever its class; then the sides of those that
+    lie on an object, and of those objects."""
+    own = found.xyxy if found.corners is None else rects.from_corners(found.corners)
+    ignore = scene.ignore if found.corners is None else boxes.corners(scene.ignore)
+    overlaps = np.array([LEAST_IOU, _NEAR_IOU])
+    outcome, near = match(rects.shapes(own), rects.shapes(scene.rects), ignore, overlaps)
+    sides = np.maximum(rects.parts(own)[1], 1)
+    # The border, and not the detector, sets the sides of a box that it cuts.
+    whole = (
+        (near >= 0)
+        & (found.xyxy[:, :2] > 0).all(axis=1)
+        & (found.xyxy[:, 2:] < scene.pixels.size).all(axis=1)
+    )
+    true = rects.relative(scene.rects[near[whole]], own[whole])
+    return found.confidence, sides, outcome, sides[whole], np.maximum(rects.parts(true)[1], 1)
+
+
+def _as_sample(scene: Scene) -> Sample:
+    each = zip(
+        rects.bounds(scene.rects), scene.class_id.tolist(), rects.shapes(scene.rects), strict=True
+    )
+    turned = rects.is_turned(scene.rects)
+    labels = [Label(box, index, outline=[shape] if turned else None) for box, index, shape in each]
+    return Sample("", labels + [Label(box, EVERY_CLASS, ignored=True) for box in scene.ignore])
