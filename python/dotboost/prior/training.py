@@ -7,8 +7,9 @@ import numpy as np
 
 from dotboost import _core
 from dotboost.arrays import Array, Floats, Indices
-from dotboost.data.dataset import Dataset, no_usable_box, warn_of_repairs
+from dotboost.data.dataset import Dataset, no_usable_box
 from dotboost.data.fingerprints import fingerprint
+from dotboost.data.reading import SampleReader
 from dotboost.data.sample import Sample
 from dotboost.geometry import boxes
 from dotboost.io.pixels import ValueRange, with_channels
@@ -114,10 +115,13 @@ def _read(
     progress: Progress | None,
 ) -> list[_Frame]:
     """Frames in random order, those with objects first, until memory is full."""
+    reader = SampleReader(value_range)
 
-    def read(job: tuple[int, Sample]) -> tuple[str, int, list[_Frame]]:
+    def read(job: tuple[int, Sample]) -> list[_Frame]:
         index, sample = job
-        pixels, sample, faults = sample.read(value_range)
+        if (readable := reader.read(sample)) is None:
+            return []
+        pixels, sample = readable
         size, hashed = np.array(pixels.shape[1::-1]), fingerprint(pixels)
         frames = [_Frame(_core.Channels(pixels, layout), size, sample.xyxy, sample.ignore, hashed)]
         if flip:
@@ -129,22 +133,21 @@ def _read(
             frames.append(
                 _Frame(_core.Channels(mirrored, layout), size, next(both), next(both), hashed)
             )
-        return sample.name, faults, frames
+        return frames
 
     samples = sorted(
         data[rng.permutation(len(data)).tolist()], key=lambda sample: not sample.objects
     )
     frames: list[_Frame] = []
-    repairs, room = [], _MOST_BYTES
-    for name, faults, more in counted(
+    room = _MOST_BYTES
+    for more in counted(
         parallel_map(read, enumerate(samples)), len(data), "Reading images", progress
     ):
-        repairs.append((name, faults))
         frames += more
-        room -= 72 * len(more) * np.add(more[0].channels.cells, layout.patch_cells).prod()
+        room -= sum(72 * np.add(one.channels.cells, layout.patch_cells).prod() for one in more)
         if room < 0:
             break
-    warn_of_repairs(sorted(repairs))
+    reader.warn()
     return frames
 
 
