@@ -1,7 +1,6 @@
 """Labelled images, from a file, from arrays or from folders of crops."""
 
 import os
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +16,6 @@ from dotboost.data.origin import Origin
 from dotboost.data.sample import DEFAULT_CLASS, EVERY_CLASS, Label, Sample, ordered_classes
 from dotboost.errors import (
     DotboostError,
-    DotboostWarning,
     check_choice,
     check_integer,
     check_number,
@@ -288,14 +286,6 @@ def unlabelled(images: PathLike | Iterable[Image], name: str) -> list[Sample]:
     else:
         sources = _entries(name, images)
     return [_sample(source, [], f"{name}[{i}]") for i, source in enumerate(sources)]
-
-
-def warn_of_repairs(repairs: Iterable[tuple[str, int]]) -> None:
-    """One warning for all the boxes that `Sample.repaired` counted, given by sample name."""
-    if faulty := [(name, count) for name, count in repairs if count]:
-        total, names = sum(count for _, count in faulty), listed(name for name, _ in faulty)
-        message = f"repaired or skipped {total} empty, inverted or out-of-image boxes, in {names}"
-        warnings.warn(message, DotboostWarning, stacklevel=3)
 
 
 def _sample(source: Any, labels: list[Label], name: str) -> Sample:

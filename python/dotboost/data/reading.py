@@ -3,7 +3,6 @@
 import warnings
 
 from dotboost.arrays import Bytes
-from dotboost.data.dataset import warn_of_repairs
 from dotboost.data.embedded import EmbeddedImage
 from dotboost.data.sample import Sample
 from dotboost.errors import DotboostError, DotboostWarning, listed
@@ -42,4 +41,9 @@ class SampleReader:
         if errors:
             message = f"skipped images that cannot be read, {len(errors)} in all: {listed(errors)}"
             warnings.warn(message, DotboostWarning, stacklevel=3)
-        warn_of_repairs(sorted(self._repairs.items()))
+        if total := sum(self._repairs.values()):
+            names = listed(sorted(name for name, count in self._repairs.items() if count))
+            message = (
+                f"repaired or skipped {total} empty, inverted or out-of-image boxes, in {names}"
+            )
+            warnings.warn(message, DotboostWarning, stacklevel=3)
