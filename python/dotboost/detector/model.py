@@ -38,7 +38,7 @@ from dotboost.progress import Progress
 _PRIOR_WINDOWS = 1000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Detector(Model):
     """Finds objects of a category. Make one with `Detector.train` or `dotboost.load`.
 
@@ -70,22 +70,20 @@ class Detector(Model):
 
     @classmethod
     def from_core(cls, core: _core.Detector) -> Self:
-        record = core.record()
+        record, detector = core.record(), cls()
         training = record["training"]
-        return cls(
-            record["class_names"],
-            record["threshold"],
-            record["min_size"],
-            record["colour"],
-            list(training["mirrored"]),
-            check_value_range(record["value_range"]),
-            training["estimate"] and Estimate(**training["estimate"]),
-            Recipe(**training["recipe"]),
-            frozenset(training["images"]),
-            [Cascade.from_record(cascade) for cascade in record["cascades"]],
-            Gallery(**record["gallery"]),
-            core,
+        vars(detector).update(
+            {name: record[name] for name in ("class_names", "threshold", "min_size", "colour")},
+            mirrored=list(training["mirrored"]),
+            value_range=check_value_range(record["value_range"]),
+            estimate=training["estimate"] and Estimate(**training["estimate"]),
+            recipe=Recipe(**training["recipe"]),
+            training_images=frozenset(training["images"]),
+            cascades=[Cascade.from_record(cascade) for cascade in record["cascades"]],
+            _gallery=Gallery(**record["gallery"]),
+            _native=core,
         )
+        return detector
 
     @classmethod
     def train(

@@ -44,6 +44,8 @@ _LARGE_WINDOW_ODDS = 2.5
 _BUDGET_RANGE = 2.5
 # The last threshold aims to let in all but this share of the copies.
 _WEAKEST = 0.025
+# The verifier can move a candidate that overlaps an object this much onto it.
+_RECOVERABLE_IOU = 0.4
 # For mining, this many times the budget passes, within these shares of all windows.
 _MINING_FACTOR, _MINING_SHARES = 12, (0.004, 0.15)
 # The verifier learns from at least this many candidates.
@@ -193,24 +195,33 @@ class CascadeLearner:
         self, loose: Cascade, bags: Bytes, scenes: Sequence[Scene]
     ) -> tuple[Cascade, Regions]:
         """The cascade with its final thresholds, and the candidates of the loose one."""
-        limits = np.array([self._most_passed(scenes), self._budget(scenes) / _BUDGET_RANGE])
-        most = int(max(1.2 * limits[0], _FEWEST_CANDIDATES / len(scenes)))
+        budget, most_passed = self._budget(scenes), self._most_passed(scenes)
+        most = int(max(1.2 * most_passed, _FEWEST_CANDIDATES / len(scenes)))
         regions, scores, samples = scan(
             self._recipe, loose, scenes, self._training_set.min_size, most
         )
-        genuine = np.array([scene.genuine for scene in scenes])
-        false = (
-            Assignment.of(regions, scenes).presumed_background(self.only_class)
-            & genuine[regions.picture]
+        genuine, truth = (
+            np.array([scene.genuine for scene in scenes]),
+            Assignment.of(regions, scenes),
         )
+        false = truth.presumed_background(self.only_class) & genuine[regions.picture]
         ranked = np.append(np.sort(scores[false])[::-1], loose.rejection_thresholds[-1])
-        counts = limits * genuine.sum()
-        lowest, highest = ranked[np.minimum(counts.astype(int), len(ranked) - 1)]
+        counts = (
+            np.array([most_passed, budget * _BUDGET_RANGE, budget / _BUDGET_RANGE]) * genuine.sum()
+        )
+        crowded, lowest, highest = ranked[np.minimum(counts.astype(int), len(ranked) - 1)]
         traces = loose.traces(bags).reshape(len(loose.rejection_thresholds), -1, 8)
         last = min(float(lowest), 0.0)
         if self._recipe.verify:
             # Hard objects get more candidates, and easy ones fewer.
             last = float(np.clip(np.quantile(traces[-1].max(axis=1), _WEAKEST), lowest, highest))
+            # A crowd gets more still, if labelled objects would be lost without them.
+            on_object = (truth.overlap >= _RECOVERABLE_IOU) & genuine[regions.picture]
+            best = _best_by_object(
+                regions.picture[on_object], truth.rects[on_object], scores[on_object]
+            )
+            if len(best):
+                last = float(np.clip(np.quantile(best, K["weak"]), min(crowded, last), last))
         if not self._recipe.cascade:
             thresholds = prune(traces[:, :0], last)
         elif not self._recipe.copies:
@@ -225,3 +236,11 @@ class CascadeLearner:
                 prune(passed[..., None], last, _SPARED) if len(rows) else loose.rejection_thresholds
             )
         return loose.with_rejection_thresholds(thresholds), regions
+
+
+def _best_by_object(picture: Array, objects: Array, scores: Array) -> Array:
+    """The best score on each object, given each candidate's picture and the box that it lies on."""
+    _, which = np.unique(np.column_stack([picture, objects]), axis=0, return_inverse=True)
+    best = np.full(which.max(initial=-1) + 1, -np.inf)
+    np.maximum.at(best, which.ravel(), scores)
+    return best

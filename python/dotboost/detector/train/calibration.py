@@ -1,5 +1,7 @@
 """Fitting a detector's confidence, and the correction of its boxes, to held-out detections."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dotboost.arrays import Flags, Floats
@@ -13,8 +15,8 @@ _CASCADE_PRIOR = ((0.3, 0.0), (4.0, 0.005))
 _SIZE_STIFFNESS = 2.0
 # The range of sizes reaches this much log size beyond the middle 98 % of the training objects.
 _SIZE_MARGIN = 0.1
-# A correction of the boxes counts in full only when fitted to many more objects than this.
-_PRIOR_OBJECTS = 20
+# The boxes are corrected only if that helps in at least so many images, by so many standard errors.
+_FEWEST_IMAGES, _SIGNIFICANCE = 6, 2.0
 _NEWTON_STEPS = 60
 
 
@@ -22,7 +24,7 @@ def fit_calibration(
     scores: Floats,
     sides: Floats,
     right: Flags,
-    pairs: tuple[Floats, Floats],
+    pairs: Sequence[tuple[Floats, Floats]],
     sizes: Floats,
     verified: bool,
 ) -> Calibration:
@@ -30,7 +32,7 @@ def fit_calibration(
 
     Args:
         scores, sides, right: Each detection's score, its width and height, and whether it is right.
-        pairs: The sides of the detections that lie on objects, and of those objects.
+        pairs: For each image, the sides of the detections that lie on objects, and of those.
         sizes: The size of each training object.
         verified: Whether the scores are a network's.
     """
@@ -42,20 +44,31 @@ def fit_calibration(
     slope, intercept, *odds = _fit_logistic(
         features, right, np.array([*prior, 0, 0]), np.array([*stiffness, *[_SIZE_STIFFNESS] * 2])
     ).tolist()
-    correction = _fit_sides(np.log(pairs[0]) - middle, np.log(pairs[1]) - middle)
+    correction = _fit_sides([np.log(pair) - middle for pair in pairs if len(pair[0])])
     return Calibration(
         max(slope, 0.01), intercept, BySize(float(np.exp(middle)), float(radius), odds, correction)
     )
 
 
-def _fit_sides(found: Floats, true: Floats) -> list[list[float]]:
-    """Least squares from the log sides that were found to their errors, shrunk if they are few."""
-    if len(found) < _PRIOR_OBJECTS:
+def _fit_sides(images: Sequence[Floats]) -> list[list[float]]:
+    """Least squares from the log sides that were found to their errors; or zeros.
+
+    Each image holds the found and the true log sides. The boxes of one image tend to err alike, so
+    the fit is kept only if it helps images that it was not fitted to.
+    """
+    if len(images) < _FEWEST_IMAGES:
         return [[0.0] * 3] * 2
-    features = np.column_stack([found, np.ones(len(found))]).astype(np.float64)
-    normal = np.einsum("ni,nj->ij", features, features) + 1e-3 * len(found) * np.diag([1, 1, 0])
-    weights = np.linalg.solve(normal, np.einsum("ni,nj->ij", features, true - found))
-    return (weights.T * len(found) / (len(found) + _PRIOR_OBJECTS)).tolist()
+    features = [np.column_stack([found, np.ones(len(found))]) for found, _ in images]
+    errors = [true - found for found, true in images]
+    normals = np.array([own.T @ own + 1e-3 * len(own) * np.eye(3) for own in features])
+    moments = np.array([own.T @ error for own, error in zip(features, errors, strict=True)])
+    without_each = np.linalg.solve(normals.sum(axis=0) - normals, moments.sum(axis=0) - moments)
+    gains = [
+        (np.abs(error) - np.abs(error - own @ weights)).sum()
+        for own, error, weights in zip(features, errors, without_each, strict=True)
+    ]
+    helps = np.mean(gains) > _SIGNIFICANCE * np.std(gains, ddof=1) / np.sqrt(len(gains))
+    return (helps * np.linalg.solve(normals.sum(axis=0), moments.sum(axis=0)).T).round(4).tolist()
 
 
 def _fit_logistic(features: Floats, right: Flags, prior: Floats, stiffness: Floats) -> Floats:

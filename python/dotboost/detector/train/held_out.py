@@ -74,14 +74,14 @@ def calibrated(
     if not any(len(scene.rects) for scene in scenes):
         return parts, None
     raw = [found for fold in folds for found in fold.detections(None)]
-    each = zip(*map(_compared, scenes, raw), strict=True)
-    scores, sides, outcome, found_sides, true_sides = map(np.concatenate, each)
+    *columns, pairs = zip(*map(_compared, scenes, raw), strict=True)
+    scores, sides, outcome = map(np.concatenate, columns)
     scored = outcome != IGNORED
     calibration = fit_calibration(
         scores[scored],
         sides[scored],
         outcome[scored] != FALSE_ALARM,
-        (found_sides, true_sides),
+        pairs,
         sizes,
         bool(parts.stages),
     )
@@ -107,7 +107,9 @@ def likely_range(ap: float, objects: int) -> tuple[float, float]:
     return max(0.0, middle - half), min(1.0, middle + half)
 
 
-def _compared(scene: Scene, found: Detections) -> tuple[Floats, Floats, Indices, Floats, Floats]:
+def _compared(
+    scene: Scene, found: Detections
+) -> tuple[Floats, Floats, Indices, tuple[Floats, Floats]]:
     """Each detection's score, sides and outcome, whatever its class; then the sides of those that
     lie on an object, and of those objects."""
     own = found.xyxy if found.corners is None else rects.from_corners(found.corners)
@@ -122,7 +124,7 @@ def _compared(scene: Scene, found: Detections) -> tuple[Floats, Floats, Indices,
         & (found.xyxy[:, 2:] < scene.pixels.size).all(axis=1)
     )
     true = rects.relative(scene.rects[near[whole]], own[whole])
-    return found.confidence, sides, outcome, sides[whole], np.maximum(rects.parts(true)[1], 1)
+    return found.confidence, sides, outcome, (sides[whole], np.maximum(rects.parts(true)[1], 1))
 
 
 def _as_sample(scene: Scene) -> Sample:

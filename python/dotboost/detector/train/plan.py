@@ -77,6 +77,7 @@ K: dict = dict(  # type: ignore[type-arg]  # noqa: C408
     pasted=0.28,
     sure=2.0,
     trim=0.1,
+    weak=0.04,
     doubt=-3.0,
     rounds=2,
     pshare=0.25,

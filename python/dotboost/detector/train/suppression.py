@@ -16,6 +16,9 @@ _LEAST, _MOST = Overlap(0.35, 0.7), Overlap(0.92, 1.1)
 _MARGIN = Overlap(0.1, 0.15)
 # The share of the objects whose overlap is allowed. The rest may be slips of the labeller.
 _ALLOWED = 0.99
+# An IoU above this lets many duplicates through, so at least this share of the objects, and this
+# many of them, must show it.
+_HIGH_IOU, _HIGH_SHARE, _HIGH_COUNT = 0.5, 0.03, 6
 # Two boxes of one class that overlap more than this are one object, labelled twice.
 _DUPLICATE_IOU = 0.95
 # Two classes are stacked, as a rider on a bicycle, if this share of the rarer one's objects, and at
@@ -59,6 +62,8 @@ def widest(overlaps: Sequence[Overlap]) -> Overlap:
 
 def _limit(ious: Floats, containments: Floats) -> Overlap:
     iou, containment = (np.quantile(own, _ALLOWED) for own in (ious, containments))
+    witnesses = min(len(ious), max(_HIGH_COUNT, round(_HIGH_SHARE * len(ious))))
+    iou = min(iou, max(_HIGH_IOU, np.sort(ious)[-witnesses]))
     return Overlap(
         float(np.clip(iou + _MARGIN.iou, _LEAST.iou, _MOST.iou)),
         float(np.clip(containment + _MARGIN.containment, _LEAST.containment, _MOST.containment)),
