@@ -11,7 +11,7 @@ from dotboost import _core
 from dotboost.arrays import Array, Bytes, Floats, Indices
 from dotboost.data.segmentation import cut_out
 from dotboost.detector.train.examples import Example
-from dotboost.detector.train.plan import K, Plan
+from dotboost.detector.train.plan import Plan
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.symmetry import MIRROR, Symmetry
 from dotboost.dot.regions import Regions
@@ -178,7 +178,7 @@ def _copy(example: Example, hull: Floats, variety: _Variety, rng: np.random.Gene
     turn = symmetry.draw(rng, rng.normal(0, strength * _TILT_DEGREES))
     linear = zoom * turn @ [[np.exp(wide), skew], [0, np.exp(tall)]]
     image, box, rect = _warp(example, hull, linear, rng.random() < _CUT_BY_BORDER, rng)
-    if rng.random() < (_PASTED_CROPS if example.tight else strength * K["pasted"]):
+    if rng.random() < (_PASTED_CROPS if example.tight else strength * _PASTED):
         image = _pasted(image, box, scenes[int(rng.integers(len(scenes)))], rng)
     if rng.random() < _PARTLY_HIDDEN:
         _hide_part(image, box, scenes[int(rng.integers(len(scenes)))], rng)

@@ -12,7 +12,6 @@ from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.boosting import boost
 from dotboost.detector.train.exemplars import negative_pool, positive_pool
 from dotboost.detector.train.mining import BACKGROUND_IOU, Assignment, random_windows, scan
-from dotboost.detector.train.plan import K
 from dotboost.detector.train.pool import Pool
 from dotboost.detector.train.pruning import prune
 from dotboost.detector.train.scenes import Scene
@@ -44,6 +43,8 @@ _LARGE_WINDOW_ODDS = 2.5
 _BUDGET_RANGE = 2.5
 # The last threshold aims to let in all but this share of the copies.
 _WEAKEST = 0.025
+# A crowd may pass on this many more for each object, as far as needed to let in all but this share.
+_CANDIDATES_PER_OBJECT, _WEAKEST_IN_CROWDS = 40, 0.04
 # The verifier can move a candidate that overlaps an object this much onto it.
 _RECOVERABLE_IOU = 0.4
 # For mining, this many times the budget passes, within these shares of all windows.
@@ -159,7 +160,7 @@ class CascadeLearner:
     def _most_passed(self, scenes: Sequence[Scene]) -> float:
         """How many may pass at most, where the objects are hard to tell from background."""
         objects = np.mean([len(scene.rects) for scene in scenes if scene.genuine] or [0])
-        crowding = self._budget_share * K["objects"] * objects
+        crowding = self._budget_share * _CANDIDATES_PER_OBJECT * objects
         return _BUDGET_RANGE * (self._budget(scenes) + float(crowding))
 
     def _loosened(self, cascade: Cascade, random: Bytes, scenes: Sequence[Scene]) -> Cascade:
@@ -221,7 +222,9 @@ class CascadeLearner:
                 regions.picture[on_object], truth.rects[on_object], scores[on_object]
             )
             if len(best):
-                last = float(np.clip(np.quantile(best, K["weak"]), min(crowded, last), last))
+                last = float(
+                    np.clip(np.quantile(best, _WEAKEST_IN_CROWDS), min(crowded, last), last)
+                )
         if not self._recipe.cascade:
             thresholds = prune(traces[:, :0], last)
         elif not self._recipe.copies:

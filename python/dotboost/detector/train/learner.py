@@ -8,15 +8,20 @@ import numpy as np
 
 from dotboost.arrays import Flags
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.train.augmentation import AugmentedSet
+from dotboost.detector.train.augmentation import (
+    AugmentedSet,
+    plain_copies,
+    rotated_copies,
+    varied_copies,
+)
 from dotboost.detector.train.bootstrapping import CascadeLearner
 from dotboost.detector.train.class_sizes import class_sizes
 from dotboost.detector.train.mining import CANDIDATE_OVERLAP
 from dotboost.detector.train.parts import ClassOverlap, DetectorParts, Overlap, Stage
-from dotboost.detector.train.plan import K, Plan
+from dotboost.detector.train.plan import Plan
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.suppression import allowed_overlaps, widest
-from dotboost.detector.train.symmetry import Symmetry
+from dotboost.detector.train.symmetry import Symmetry, shared
 from dotboost.detector.train.training_set import TrainingSet
 from dotboost.detector.train.verifier import VerifierLearner
 from dotboost.detector.train.window_shapes import choose_shapes
@@ -25,6 +30,9 @@ from dotboost.progress import Progress, counted
 
 # Until the last stage, boxes are rough, and those that overlap less than this stay apart.
 _ROUGH_OVERLAP = Overlap(0.6)
+# For each stage: the weight of the score before, the least log odds that pass, and the fewest
+# candidates that do. The limits lose under a point of AP50 on the training splits.
+_COARSE_STAGE, _FINE_STAGE, _LAST_STAGE = (0.3, -1.5, 8), (0.55, -3.5, 5), (0.55, -12.0, 5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +43,23 @@ class Setup:
     plan: Plan
     class_names: list[str]
     training_set: TrainingSet
-    symmetry: Symmetry
+    # By class.
+    symmetries: dict[int, Symmetry]
     progress: Progress | None
+
+    @property
+    def symmetry(self) -> Symmetry:
+        """What every class allows."""
+        return shared(self.symmetries)
+
+    def augmented(self, scenes: Sequence[Scene], rng: np.random.Generator) -> AugmentedSet:
+        """The copies of the examples that the recipe asks for."""
+        examples, copies = self.training_set.examples, self.recipe.copies
+        if copies:
+            return varied_copies(examples, scenes, self.symmetries, copies, self.plan, rng)
+        if self.symmetry.rotation:
+            return rotated_copies(examples, self.symmetries, self.plan.copies, rng)
+        return plain_copies(examples, self.symmetries)
 
 
 class Learner:
@@ -110,9 +133,7 @@ class Learner:
             parts,
             overlap=widest([CANDIDATE_OVERLAP, Overlap(loosest.iou - 0.1)]),
             networks=networks,
-            stages=_stages(
-                len(networks), overlap, class_overlaps, widest([_ROUGH_OVERLAP, loosest])
-            ),
+            stages=_stages(overlap, class_overlaps, widest([_ROUGH_OVERLAP, loosest])),
             class_sizes=class_sizes(genuine, len(setup.class_names)),
             typical_area=float(np.median([scene.area for scene in genuine or scenes])),
         )
@@ -131,14 +152,11 @@ class Learner:
 
 
 def _stages(
-    networks: int, overlap: Overlap, class_overlaps: tuple[ClassOverlap, ...], rough: Overlap
+    overlap: Overlap, class_overlaps: tuple[ClassOverlap, ...], rough: Overlap
 ) -> list[Stage]:
-    """The coarse verifier, the fine one, that again on its own boxes, and any classifier."""
-    last = Stage(1, K["pw"], -12.0, 5, overlap, class_overlaps)
-    classifier = replace(last, network=2, previous_weight=1.0, offset_weight=0.0, score_weight=0.0)
+    """The coarse verifier, the fine one, and that again on its own boxes."""
     return [
-        Stage(0, 0.3, -1.5, 8, rough),
-        Stage(1, K["pw"], -3.5, 5, rough),
-        last,
-        *[classifier] * (networks > 2),
+        Stage(0, *_COARSE_STAGE, rough),
+        Stage(1, *_FINE_STAGE, rough),
+        Stage(1, *_LAST_STAGE, overlap, class_overlaps),
     ]

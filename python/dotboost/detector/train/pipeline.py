@@ -1,7 +1,5 @@
 """From labelled pictures to a detector."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,21 +7,14 @@ from dotboost import _core
 from dotboost.data.dataset import Dataset
 from dotboost.data.sample import Sample
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.train.augmentation import (
-    AugmentedSet,
-    plain_copies,
-    rotated_copies,
-    varied_copies,
-)
 from dotboost.detector.train.extra_scenes import distorted_scenes, generated_scenes
 from dotboost.detector.train.folds import choose_folds
 from dotboost.detector.train.gallery import gallery_of
 from dotboost.detector.train.held_out import Fold, calibrated
 from dotboost.detector.train.learner import Learner, Setup
-from dotboost.detector.train.plan import K, plan_for
-from dotboost.detector.train.pseudo_labels import pseudo_labelled
-from dotboost.detector.train.scenes import Scene
-from dotboost.detector.train.symmetry import Symmetry, find_symmetries, shared
+from dotboost.detector.train.plan import plan_for
+from dotboost.detector.train.pseudo_labels import self_trained
+from dotboost.detector.train.symmetry import find_symmetries
 from dotboost.detector.train.training_set import read_training_set
 from dotboost.geometry import boxes
 from dotboost.io.pixels import ValueRange
@@ -47,17 +38,17 @@ def train(
     plan = plan_for(data, recipe)
     training_set = read_training_set(data, backgrounds, plan, value_range, rng, progress)
     symmetries = find_symmetries(training_set.examples, recipe)
-    setup = Setup(recipe, plan, list(data.class_names), training_set, shared(symmetries), progress)
+    setup = Setup(recipe, plan, list(data.class_names), training_set, symmetries, progress)
     folds = choose_folds(training_set.scenes, len(data.class_names), rng)
     generated = generated_scenes(training_set, rng)
     if any(scene.unlabelled_classes for scene in training_set.scenes):
-        setup = _self_trained(setup, symmetries, generated, rng)
+        setup = self_trained(setup, generated, rng)
     scenes = (
         setup.training_set.scenes
         + distorted_scenes(setup.training_set, setup.symmetry, rng)
         + generated
     )
-    copies = _augmented(setup, symmetries, scenes, rng)
+    copies = setup.augmented(scenes, rng)
 
     held_out, learner = list[Fold](), Learner(setup, copies, rng)
     share = _SHARE_OF_ONE_FOLD if len(folds) == 1 else _SHARE_PER_FOLD * bool(folds)
@@ -77,7 +68,7 @@ def train(
     parts = learner.learn(
         np.ones(len(copies), bool),
         scenes,
-        (1 - share) * K["extra"],
+        1 - share,
         "Finishing" if folds else "Learning",
     )
     sizes = np.concatenate([boxes.sizes(scene.rects[:, :4]) for scene in training_set.scenes])
@@ -94,31 +85,3 @@ def train(
         },
         gallery=gallery_of([own for own in training_set.examples if own.position >= 0], symmetries),
     )
-
-
-def _self_trained(
-    setup: Setup, symmetries: dict[int, Symmetry], generated: list[Scene], rng: np.random.Generator
-) -> Setup:
-    """The setup with its partly labelled scenes completed, by detectors that learn in turn."""
-    given = setup.training_set
-    quick = replace(setup.recipe, pretrained=False, weights=None, verify=True)
-    for _ in range(K["rounds"]):
-        scenes = setup.training_set.scenes + generated
-        copies = _augmented(setup, symmetries, scenes, rng)
-        learner = Learner(replace(setup, recipe=quick), copies, rng)
-        parts = learner.learn(
-            np.ones(len(copies), bool), scenes, K["pshare"], "Finding unlabelled objects:"
-        )
-        setup = replace(setup, training_set=pseudo_labelled(given, parts, setup.plan, rng))
-    return setup
-
-
-def _augmented(
-    setup: Setup, symmetries: dict[int, Symmetry], scenes: Sequence[Scene], rng: np.random.Generator
-) -> AugmentedSet:
-    examples = setup.training_set.examples
-    if setup.recipe.copies:
-        return varied_copies(examples, scenes, symmetries, setup.recipe.copies, setup.plan, rng)
-    if setup.symmetry.rotation:
-        return rotated_copies(examples, symmetries, setup.plan.copies, rng)
-    return plain_copies(examples, symmetries)

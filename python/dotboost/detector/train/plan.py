@@ -1,6 +1,6 @@
 """The sizes of a detector and of its training, as they follow from the labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Plan:
     window_margin: int
     # The most copies of the examples.
     copies: int
-    # The coarse verifier and the fine one. A third, if there is one, only tells the classes apart.
+    # The coarse verifier and the fine one.
     networks: tuple[tuple[Architecture, TrainingConfig], ...]
     # The size at which the most demanding part of the model looks at an object.
     object_pixels: float
@@ -55,33 +55,18 @@ class Plan:
         return _EXAMPLE_OVERSAMPLING * self.object_pixels
 
 
-K: dict = dict(  # type: ignore[type-arg]  # noqa: C408
-    fine=((3, 1, 32), (3, 2, 48), (3, 1, 64), (WHOLE, 1, 96)),
-    cells=121,
-    steps=3000,
-    lr=4e-3,
-    wd=0.05,
-    coarse=((3, 2, 32), (WHOLE, 1, 48)),
-    csteps=1500,
-    cls=0,
-    copies=6000,
-    small=1,
-    margin=6,
-    objects=25,
-    extra=1.0,
-    pw=0.55,
-    copy=0.4,
-    near=0.1,
-    wc=None,
-    wm=None,
-    pasted=0.28,
-    sure=2.0,
-    trim=0.1,
-    weak=0.04,
-    doubt=-3.0,
-    rounds=2,
-    pshare=0.25,
-)
+# The verifiers for objects of ordinary size.
+_COARSE = Architecture(49, 4, ((3, 2, 32), (WHOLE, 1, 48)))
+_FINE = Architecture(121, 6, ((3, 1, 32), (3, 2, 48), (3, 1, 64), (WHOLE, 1, 96)))
+_COARSE_TRAINING = TrainingConfig(1500, 4e-3, 0.05, (0.06, 0.16), (0.25, 0.5), 0.3)
+_FINE_TRAINING = TrainingConfig(3000, 4e-3, 0.05, (0.02, 0.14), (0.35, 0.7), 0.5)
+# Objects of the first size in pixels have little detail of their own, and are known by their
+# surroundings. Each verifier's margin grows by these pixels for them, and not at all from the second.
+_SMALL_SIZES, _MORE_MARGIN = (10, 48), (3, 7)
+# A window has about as many cells as the smallest object has pixels, within this range.
+_WINDOW_CELLS = (64, 150)
+# The most copies. Each takes about 40 kB.
+_COPIES = 6000
 
 
 def plan_for(data: Dataset, recipe: Recipe) -> Plan:
@@ -91,34 +76,18 @@ def plan_for(data: Dataset, recipe: Recipe) -> Plan:
     sizes = boxes.sizes(np.array([rect_of(label, recipe.oriented)[:4] for label in labels]))
     class_id = np.array([label.class_id for label in labels])
     min_size = _smallest_size(sizes, class_id)
-    # From 0 for objects that fill the networks' input to 1 for those of a few pixels, which have
-    # little detail of their own and are known by their surroundings.
-    smallness = K["small"] * float(np.interp(np.log(np.median(sizes)), np.log([10, 48]), [1, 0]))
-    coarse = Architecture(49, 4 + 3 * smallness, K["coarse"])
-    fine = Architecture(K["cells"], K["margin"] + 7 * smallness, K["fine"])
-    networks = [
-        (coarse, TrainingConfig(K["csteps"], 4e-3, 0.05, (0.06, 0.16), (0.25, 0.5), 0.3)),
-        (
-            fine,
-            TrainingConfig(
-                K["steps"], K["lr"], K["wd"], (0.02, 0.14), (0.35, 0.7), 0.5, K["copy"], K["near"]
-            ),
-        ),
-    ]
-    if K["cls"]:
-        networks.append(
-            (
-                Architecture(K["cls"], 2, ((3, 1, 32), (3, 2, 48), (3, 2, 64), (WHOLE, 1, 96))),
-                TrainingConfig(1500, 4e-3, 0.05, (0.01, 0.05), (0.35, 0.7), 0.0, 1.0, 0.0),
-            )
-        )
-    cells = K["wc"] or recipe.window_cells or int(np.clip((min_size * 1.2) ** 2, 64, 150))
-    margin = K["wm"] or (1 if recipe.window_cells else 1 + round((150**0.5 - cells**0.5) / 2))
+    smallness = float(np.interp(np.log(np.median(sizes)), np.log(_SMALL_SIZES), [1, 0]))
+    coarse, fine = (
+        replace(own, margin=own.margin + more * smallness)
+        for own, more in zip((_COARSE, _FINE), _MORE_MARGIN, strict=True)
+    )
+    networks = [(coarse, _COARSE_TRAINING), (fine, _FINE_TRAINING)]
+    cells = recipe.window_cells or int(np.clip((min_size * 1.2) ** 2, *_WINDOW_CELLS))
+    # A window of fewer cells gets a wider margin, and so stays as large.
+    margin = 1 if recipe.window_cells else 1 + round((_WINDOW_CELLS[1] ** 0.5 - cells**0.5) / 2)
     scanned = cells**0.5 * recipe.coder.search().strides[-1]
     object_pixels = max([scanned, *(own.object_pixels for own, _ in networks if recipe.verify)])
-    return Plan(
-        recipe.oriented, min_size, cells, margin, K["copies"], tuple(networks), object_pixels
-    )
+    return Plan(recipe.oriented, min_size, cells, margin, _COPIES, tuple(networks), object_pixels)
 
 
 def _smallest_size(sizes: Floats, class_id: Indices) -> float:

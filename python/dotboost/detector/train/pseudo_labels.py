@@ -11,9 +11,10 @@ import numpy as np
 from dotboost import _core
 from dotboost.data.sample import Label
 from dotboost.detector.train.examples import Example, cut_example
+from dotboost.detector.train.learner import Learner, Setup
 from dotboost.detector.train.mining import on_negatives
 from dotboost.detector.train.parts import DetectorParts
-from dotboost.detector.train.plan import K, Plan
+from dotboost.detector.train.plan import Plan
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.training_set import TrainingSet
 from dotboost.geometry import boxes, rects
@@ -23,6 +24,25 @@ from dotboost.threads import parallel_map
 _SAME_OBJECT_IOU = 0.4
 # Found objects never outnumber the labelled ones by more than this factor as examples.
 _MOST_PER_LABEL = 20
+# The log odds from which a detection is an object, and from which it is ignored.
+_SURE, _DOUBTFUL = 2.0, -3.0
+# The detectors that learn in turn, and the share of the networks' steps that each takes.
+_ROUNDS, _SHARE_OF_STEPS = 2, 0.25
+
+
+def self_trained(setup: Setup, generated: list[Scene], rng: np.random.Generator) -> Setup:
+    """The setup with its partly labelled scenes completed, by detectors that learn in turn."""
+    given = setup.training_set
+    quick = replace(setup.recipe, pretrained=False, weights=None, verify=True)
+    for _ in range(_ROUNDS):
+        scenes = setup.training_set.scenes + generated
+        copies = setup.augmented(scenes, rng)
+        learner = Learner(replace(setup, recipe=quick), copies, rng)
+        parts = learner.learn(
+            np.ones(len(copies), bool), scenes, _SHARE_OF_STEPS, "Finding unlabelled objects:"
+        )
+        setup = replace(setup, training_set=pseudo_labelled(given, parts, setup.plan, rng))
+    return setup
 
 
 def pseudo_labelled(
@@ -49,26 +69,9 @@ def _completed(scene: Scene, detector: _core.Detector, plan: Plan) -> tuple[Scen
     new = np.isin(class_id, list(scene.unlabelled_classes)) & ~on_negatives(xyxy, scene)
     new &= rects.nearest(found, scene.rects)[0] < _SAME_OBJECT_IOU
     sure = (
-        new
-        & (scores >= K["sure"])
-        & (boxes.nearest(xyxy, scene.ignore, boxes.share_inside)[0] < 0.5)
+        new & (scores >= _SURE) & (boxes.nearest(xyxy, scene.ignore, boxes.share_inside)[0] < 0.5)
     )
-    doubtful = new & ~sure & (scores >= K["doubt"])
-    if K.get("show"):
-        print(
-            len(scores),
-            sure.sum(),
-            doubtful.sum(),
-            np.sort(scores)[::-1][
-                [0, 5, 10, 20, 40][
-                    : 1
-                    + (len(scores) > 5)
-                    + (len(scores) > 10)
-                    + (len(scores) > 20)
-                    + (len(scores) > 40)
-                ]
-            ].round(1),
-        )
+    doubtful = new & ~sure & (scores >= _DOUBTFUL)
     labels = [
         Label(xyxy[row], int(class_id[row]), outline=None if turned is None else [turned[0][row]])
         for row in np.flatnonzero(sure)

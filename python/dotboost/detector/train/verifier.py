@@ -13,7 +13,7 @@ from dotboost import _core
 from dotboost.arrays import Array, Flags, Floats
 from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.mining import BACKGROUND_IOU, Assignment
-from dotboost.detector.train.plan import K, Plan, TrainingConfig
+from dotboost.detector.train.plan import Plan, TrainingConfig
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.symmetry import Symmetry
 from dotboost.dot.regions import Regions
@@ -37,6 +37,8 @@ _CLASS_IOU = 0.5
 _EVEN_SHARE = 0.25
 # The share of the background that is drawn from images that are not fully labelled.
 _PRESUMED_SHARE = 0.6
+# The share of such boxes that may be objects. Those that score highest are left out.
+_PRESUMED_OBJECTS = 0.1
 # The columns of a target that change sign in a mirror image, and those that they come from.
 _MIRRORED_TARGETS, _MIRRORED_SOURCES = [1, 3, 6], [3, 1, 6]
 
@@ -118,7 +120,7 @@ class NetworkTrainer:
     def _unlike_objects(self, presumed: Regions, trained: bool) -> Floats:
         """Even odds for the boxes, but none for those that look most like objects, and may be."""
         scores = self.verify(presumed)[1] if trained else np.zeros(len(presumed))
-        kept = scores <= np.quantile(scores, 1 - K["trim"])
+        kept = scores <= np.quantile(scores, 1 - _PRESUMED_OBJECTS)
         return kept / kept.sum()
 
     def _jittered(self, regions: Regions, exact: Flags) -> Regions:
