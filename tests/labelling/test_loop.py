@@ -34,9 +34,15 @@ def test_training_starts_with_the_third_box_and_stops_when_it_has_caught_up(stor
 
 
 def test_only_unanswered_boxes_are_suggested(store, trainings):
+    store.edit(1, labels(PLACES[:2]), NONE, finished=True)
     marks = labels([np.add(PLACES[0], 5)]) + labels([[100, 0, 320, 100]], ignored=True)
     store.edit(0, marks, np.float32([np.add(PLACES[4], 3)]), finished=False)
     assert reviewed(store).suggestions(0).xyxy.tolist() == [PLACES[3], PLACES[5]]
+
+
+def test_a_model_of_few_boxes_suggests_only_its_best(store, trainings):
+    store.edit(1, labels(PLACES[:1]), NONE, finished=True)
+    assert reviewed(store).suggestions(0).xyxy.tolist() == PLACES[:3]
 
 
 def test_a_class_without_boxes_is_not_trained(store, trainings):

@@ -17,6 +17,11 @@ from dotboost.progress import Progress
 LEAST_CONFIDENCE = 0.05
 # The most images that the first model and the later ones train on, so that neither takes long.
 _FIRST_IMAGES, _LATER_IMAGES = 10, 300
+# With half this effort, self-training on three boxes takes much of the background for objects.
+_FIRST_EFFORT, _LATER_EFFORT = 0.16, 0.5
+# A model of a few boxes is sure of far too much. This many detections per image are kept for each
+# box that it learned from, so that the user never has to reject them by the hundred.
+_DETECTIONS_PER_BOX = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +30,11 @@ class Model:
 
     detector: Detector
     class_ids: Indices
+    most_detections: int
 
     def detect(self, pixels: Bytes) -> Detections:
         """Every detection that could be worth suggesting, with the store's class ids."""
-        found = self.detector.detect(pixels, LEAST_CONFIDENCE)
+        found = self.detector.detect(pixels, LEAST_CONFIDENCE)[: self.most_detections]
         return Detections(found.xyxy, found.confidence, self.class_ids[found.class_id])
 
 
@@ -42,13 +48,13 @@ class Training:
     def first(self, samples: list[Sample], names: list[str], progress: Progress | None) -> Model:
         """A rough model, for a user who is waiting for the first suggestions."""
         recipe = replace(
-            self.recipe, effort=0.08, rounds=(12, 24), copies=20, shapes=1, candidates=15
+            self.recipe, effort=_FIRST_EFFORT, rounds=(12, 24), copies=20, shapes=1, candidates=15
         )
         return self._train(_subset(samples, _FIRST_IMAGES), names, recipe, progress)
 
     def later(self, samples: list[Sample], names: list[str], progress: Progress | None) -> Model:
-        """A model that takes about half the final one's time."""
-        recipe = replace(self.recipe, effort=min(self.recipe.effort, 0.3))
+        """A model that takes little over half the final one's time."""
+        recipe = replace(self.recipe, effort=min(self.recipe.effort, _LATER_EFFORT))
         return self._train(_subset(samples, _LATER_IMAGES), names, recipe, progress)
 
     def final(self, samples: list[Sample], names: list[str], progress: Progress | None) -> Model:
@@ -62,7 +68,8 @@ class Training:
             raise DotboostError("there is nothing to train on yet: draw some boxes first")
         data = Dataset(samples, names).only(names[class_id] for class_id in used)
         detector = Detector.train(data, recipe, progress=progress, value_range=self.value_range)
-        return Model(detector, np.array(used))
+        boxes = sum(len(sample.objects) for sample in samples)
+        return Model(detector, np.array(used), _DETECTIONS_PER_BOX * boxes)
 
 
 def _subset(samples: list[Sample], most: int) -> list[Sample]:
