@@ -53,7 +53,6 @@ def test_from_an_unlabelled_folder_to_a_model_that_detects(browser, serve, tmp_p
         eventually(lambda: page.text("#saved") != "Saving…")
         covered = nearest(data[index].xyxy, loop.store.sample(index).xyxy)
         for box in data[index].xyxy[covered[0] < 0.6]:
-            page.press(Keys.ESCAPE)
             page.draw(box)
         page.press(Keys.ENTER)
         if page.count("dialog[open]"):
@@ -77,6 +76,7 @@ def test_drawing_moving_resizing_deleting_and_undoing(browser, serve, folder):
     page = Page(browser, serve(folder)[0].url)
     page.drag((100, 90), (40, 30))
     assert_near(saved(page, folder)[0].xyxy, [40, 30, 100, 90])
+    page.click([40, 30, 100, 90])
     page.drag((70, 60), (10, 80))
     assert_near(saved(page, folder)[0].xyxy, [0, 50, 60, 110])
     page.drag((60, 110), (90, 130))
@@ -84,6 +84,7 @@ def test_drawing_moving_resizing_deleting_and_undoing(browser, serve, folder):
     assert_near(saved(page, folder)[0].xyxy, [0, 20, 90, 130])
 
     page.draw([200, 100, 322, 150])
+    page.click([200, 100, 320, 150])
     page.press("i")
     (sample,) = saved(page, folder)
     assert_near(sample.ignore, [200, 100, 320, 150])
@@ -102,6 +103,18 @@ def test_drawing_moving_resizing_deleting_and_undoing(browser, serve, folder):
     assert_near(sample.xyxy, [0, 20, 90, 130])
     assert len(sample.ignore) == 1 and not sample.complete
     assert not page.errors()
+
+
+def test_choosing_the_next_class_leaves_the_last_box_alone(browser, serve, folder):
+    page = Page(browser, serve(folder)[0].url)
+    page.draw(PLACES[0])
+    page.press("c")
+    page.press("dog" + Keys.ENTER)
+    page.wait_for_text("#classes [aria-current=true]", "dog")
+    page.draw(PLACES[1])
+    page.press("1")
+    data = saved(page, folder)
+    assert [data.class_names[index] for index in data[0].class_id] == ["object", "dog"]
 
 
 def test_suggestions_become_labels_only_when_accepted(browser, serve, folder, trainings):
@@ -172,6 +185,7 @@ def test_names_stay_text(browser, serve, tmp_path):
     write_patches(tmp_path / f"{markup}.png")
     page = Page(browser, serve(tmp_path)[0].url)
     page.draw(PLACES[0])
+    page.click(PLACES[0])
     page.press("c")
     page.press(markup + Keys.ENTER)
     page.wait_for_text(".label", markup)

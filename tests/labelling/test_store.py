@@ -192,3 +192,24 @@ def test_bad_class_names_are_refused(store, name):
     with pytest.raises(DotboostError, match="class"):
         store.rename_class("object", name)
     assert store.class_names == ["object", "taken"]
+
+
+def test_a_class_that_is_added_later_is_not_absent_from_finished_images(folder):
+    with open_store(folder) as store:
+        for index in range(3):
+            store.edit(index, labels(PLACES[:1]), NONE, finished=True)
+        dog = store.add_class("dog")
+    with open_store(folder) as store:
+        store.edit(0, labels(PLACES[:2]), NONE, finished=True)
+        store.edit(1, labels(PLACES[:1]) + labels(PLACES[1:2], dog), NONE, finished=True)
+        for finished in False, True:
+            store.edit(2, labels(PLACES[:1]), NONE, finished)
+        assert [store.sample(i).unlabelled_classes for i in range(3)] == [{dog}, set(), set()]
+
+
+def test_images_are_in_the_order_of_their_numbers(tmp_path):
+    names = ["a/2.png", "a/10.png", "img9.png", "IMG10.png"]
+    for name in names:
+        write_patches(tmp_path / name)
+    with open_store(tmp_path) as store:
+        assert [path.relative_to(store.root).as_posix() for path in store.images] == names

@@ -1,12 +1,15 @@
 """The images of the folder that is being labelled."""
 
 import os
+import re
 import warnings
 from functools import cache
 from pathlib import Path
 
 from dotboost.errors import DotboostError, DotboostWarning, listed
 from dotboost.io.images import image_files
+
+_NUMBER = re.compile("[0-9]+")
 
 
 def images_inside(root: Path) -> list[Path]:
@@ -26,7 +29,7 @@ def images_inside(root: Path) -> list[Path]:
         warnings.warn(message, DotboostWarning, stacklevel=2)
     if not inside:
         raise DotboostError(f"there are no images in {root}")
-    return inside
+    return sorted(inside, key=lambda path: _natural_order(path.parts[len(root.parts) :]))
 
 
 def check_inside(path: Path, root: Path) -> Path:
@@ -34,6 +37,11 @@ def check_inside(path: Path, root: Path) -> Path:
     if not _is_inside(path, root):
         raise DotboostError(f"will not read {path}: it leads outside {root}")
     return path
+
+
+def _natural_order(parts: tuple[str, ...]) -> list[str]:
+    """Sorts "9.jpg" before "10.jpg", as a file manager does."""
+    return [_NUMBER.sub(lambda number: number[0].zfill(20), part.lower()) for part in parts]
 
 
 def _is_inside(path: Path, root: Path) -> bool:

@@ -112,22 +112,35 @@ class Store:
                 check_integer("a box's class", label.class_id, least, len(self.class_names) - 1)
             path = self.images[index]
             samples = dict(self._contents.samples)
-            samples.pop(path, None)
+            before = samples.pop(path, None)
             if labels or len(rejected) or finished:
                 opened = self._opened.get(path) or Sample(path, [], str(path))
                 labels = _with_imported_fields(labels, opened.labels)
                 samples[path] = replace(
-                    opened, labels=labels, negatives=rejected, complete=finished
+                    opened,
+                    labels=labels,
+                    negatives=rejected,
+                    complete=finished,
+                    unlabelled_classes=_still_unlabelled(before, labels, finished),
                 )
             self._commit(replace(self._contents, samples=samples))
             self._revisions[index] = revision
 
     def add_class(self, name: str) -> int:
-        """The id of the class of this name, which is added if it is new."""
+        """The id of the class of this name, which is added if it is new.
+
+        Nobody looked for a new class in the images that are finished, so it is not absent there.
+        """
         name = _class_name(name)
         with self._lock:
-            if name not in self.class_names:
-                self._commit(replace(self._contents, class_names=[*self.class_names, name]))
+            if name not in (names := self.class_names):
+                samples = {
+                    path: replace(own, unlabelled_classes=own.unlabelled_classes | {len(names)})
+                    if own.complete
+                    else own
+                    for path, own in self._contents.samples.items()
+                }
+                self._commit(replace(self._contents, samples=samples, class_names=[*names, name]))
             return self.class_names.index(name)
 
     def rename_class(self, old: str, new: str) -> None:
@@ -175,6 +188,15 @@ def _class_name(name: object) -> str:
     if not 0 < len(tidy) <= _LONGEST_CLASS_NAME:
         raise DotboostError(f"a class name must have 1 to {_LONGEST_CLASS_NAME} characters")
     return tidy
+
+
+def _still_unlabelled(
+    before: Sample | None, labels: Sequence[Label], finished: bool
+) -> frozenset[int]:
+    """The classes that nobody has looked for. Boxing one or finishing anew counts as a look."""
+    if not (before and before.complete and finished):
+        return frozenset()
+    return before.unlabelled_classes - {label.class_id for label in labels if not label.ignored}
 
 
 def _with_imported_fields(labels: Sequence[Label], imported: Sequence[Label]) -> list[Label]:

@@ -69,9 +69,10 @@ export class Editor {
     this.selected = boxes[(boxes.indexOf(this.selected) + 1) % boxes.length];
   }
 
+  /** The new box is not selected. If it were, choosing the next one's class would change its own. */
   add(xyxy) {
-    this.selected = asLabel({ xyxy, classId: this.classId });
-    this.labels.change(this.index, { boxes: [...this.boxes, this.#selected] });
+    this.selected = null;
+    this.labels.change(this.index, { boxes: [...this.boxes, asLabel({ xyxy, classId: this.classId })] });
   }
 
   /** Change the selected box. A suggestion that is changed becomes a label. */

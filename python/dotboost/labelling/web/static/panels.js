@@ -77,6 +77,7 @@ function hint(page) {
     }[doubt.kind];
   }
   if (editor.suggestionIsSelected) return "Accept or reject this suggestion, or drag it to correct it.";
+  if (editor.selected) return "Drag this box or its sides, or choose another class for it. Esc deselects.";
   if (editor.shownSuggestions.length) return "Dashed boxes are suggestions. Press S to review them, or accept them all.";
   if (page.finishedCount === page.folder.images.length) return "All finished. Press T to train and save the model.";
   if (editor.finished) return "This image is finished. Press N for the next.";
