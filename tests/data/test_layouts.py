@@ -379,7 +379,8 @@ def test_a_damaged_label_stops_only_its_own_split(root, paths, files, damaged):
 
 def test_each_folder_has_its_own_class_names(root):
     lists = {"may/classes.txt": "#8 screw", "june/classes.txt": "nut"}
-    data = Dataset.load(lay_out(root, "may/a.png may/a.txt june/a.png june/a.txt", lists))
+    lay_out(root, "may/a.png may/a.txt june/a.png june/a.txt", lists)
+    data = Dataset.load(root, split="all")
     named = {s.path.parent.name: data.class_names[s.class_id[0]] for s in data}
     assert named == {"may": "#8 screw", "june": "nut"}
 
