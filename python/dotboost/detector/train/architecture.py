@@ -20,6 +20,11 @@ _PANEL = 16
 Layer = tuple[int, int, int, int]
 
 
+def output_channels(classes: int, oriented: bool) -> int:
+    """The channels of a network's last layer."""
+    return -(-(_FIXED_OUTPUTS + classes + oriented) // _PANEL) * _PANEL
+
+
 @dataclass(frozen=True)
 class Architecture:
     # About how many cells the input has.
@@ -40,6 +45,6 @@ class Architecture:
         """The input and the layers for boxes of this shape."""
         pixels = boxes.sides_of(self.object_pixels, log_aspect) + 2 * self.margin
         columns, rows = np.rint(pixels / _CELL_PIXELS - 1).clip(4, 64).astype(int).tolist()
-        outputs = -(-(_FIXED_OUTPUTS + classes + oriented) // _PANEL) * _PANEL
+        outputs = output_channels(classes, oriented)
         layers = [(side, side, stride, channels) for side, stride, channels in self.hidden]
         return _core.Descriptor(columns, rows, self.margin), [*layers, (WHOLE, WHOLE, 1, outputs)]

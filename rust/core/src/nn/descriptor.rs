@@ -152,11 +152,11 @@ fn pool_down<S: Simd>(simd: S, grid: &Descriptor, patch: &Raster<u8>, out: &mut 
                 let (x4, x7, y4, y7) = (gx << 2, gx * 7, gy << 2, gy * 7);
                 let all =
                     [y7 + x4, gy << 3, y7 - x4, y4 - x7, -gx << 3, -y4 - x7, -y7 - x4, -gy << 3];
-                for (crosses, cross) in crosses.iter_mut().zip(all) {
-                    crosses[line] = cross;
+                for (crosses, cross) in crosses.iter_mut().zip(&all) {
+                    crosses[line] = *cross;
                 }
-                for (colours, colour) in colours.iter_mut().zip(bgr) {
-                    colours[line] = colour;
+                for (colours, colour) in colours.iter_mut().zip(&bgr) {
+                    colours[line] = *colour;
                 }
             }
             let mut pool = inlined!(|channel: usize, [a, b, c, d]: [i16x16<S>; PITCH]| {
@@ -178,8 +178,8 @@ fn pool_down<S: Simd>(simd: S, grid: &Descriptor, patch: &Raster<u8>, out: &mut 
                 pool(direction, along);
                 pool(direction + HALF, against);
             }
-            for (index, colour) in colours.into_iter().enumerate() {
-                pool(DIRECTIONS + index, colour);
+            for (index, colour) in colours.iter().enumerate() {
+                pool(DIRECTIONS + index, *colour);
             }
         }
     }
@@ -225,8 +225,8 @@ fn normalise<S: Simd>(simd: S, grid: &Descriptor, strength: &mut Vec<f32>, out: 
         store(sum * is_cell, strength, border + at);
         let [brightness, red_green, yellow_blue] = colours(out, at);
         let each = [sum, brightness, brightness * brightness, red_green.abs() + yellow_blue.abs()];
-        for (total, value) in totals.iter_mut().zip(each) {
-            *total += value * is_cell;
+        for (total, value) in totals.iter_mut().zip(&each) {
+            *total += *value * is_cell;
         }
     }
     let cells = (grid.columns * grid.rows) as f32;
@@ -239,7 +239,7 @@ fn normalise<S: Simd>(simd: S, grid: &Descriptor, strength: &mut Vec<f32>, out: 
 
     for at in (0..plane).step_by(8) {
         let mut around = f32x8::splat(simd, 0.0);
-        for row in [at, at + stride, at + 2 * stride] {
+        for &row in &[at, at + stride, at + 2 * stride] {
             around += get(strength, row) + get(strength, row + 1) + get(strength, row + 2);
         }
         let scale = f32x8::splat(simd, 9.0) / (around * get(&grid.per_neighbour, at) + floor);
@@ -253,8 +253,8 @@ fn normalise<S: Simd>(simd: S, grid: &Descriptor, strength: &mut Vec<f32>, out: 
         });
         let edges = (get(strength, border + at) * (4.0 / (mean_strength + floor))).sqrt() - 1.6;
         let last = [(brightness - mean) * (0.8 / spread), hue(red_green), hue(yellow_blue), edges];
-        for (index, channel) in last.into_iter().enumerate() {
-            store(channel, out, (DIRECTIONS + index) * plane + at);
+        for (index, channel) in last.iter().enumerate() {
+            store(*channel, out, (DIRECTIONS + index) * plane + at);
         }
     }
 }

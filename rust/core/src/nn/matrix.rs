@@ -6,9 +6,9 @@
 //! The product is made one tile at a time. A tile's sums stay in registers while `k` runs, and are
 //! then handed to the caller, who adds the activation, narrows or scatters them on the way out.
 
-use fearless_simd::{dispatch, f32x16, i16x32, i32x16, prelude::*};
+use fearless_simd::{f32x16, i16x16, i16x32, i32x8, i32x16, prelude::*};
 
-use crate::runtime::simd::{Level, inlined, load, store};
+use crate::runtime::simd::{inlined, load};
 
 /// The width of the right matrix must be a multiple of this.
 pub const PANEL: usize = 16;
@@ -16,6 +16,9 @@ pub const PANEL: usize = 16;
 /// What a matrix holds: floats, or words of two 16-bit integers, whose two products are added.
 pub trait Number: Copy + Default {
     type Panel<S: Simd>: SimdBase<S, Element = Self>;
+
+    /// Sixteen channels from the one at index `at`, with a lane for each.
+    fn channels<S: Simd>(simd: S, values: &[Self], at: usize) -> Self::Panel<S>;
 
     fn add_product<S: Simd>(
         left: Self::Panel<S>,
@@ -28,6 +31,11 @@ impl Number for f32 {
     type Panel<S: Simd> = f32x16<S>;
 
     #[inline(always)]
+    fn channels<S: Simd>(simd: S, values: &[f32], at: usize) -> f32x16<S> {
+        load(simd, values, at)
+    }
+
+    #[inline(always)]
     fn add_product<S: Simd>(left: f32x16<S>, right: f32x16<S>, sum: f32x16<S>) -> f32x16<S> {
         right.mul_add(left, sum)
     }
@@ -35,6 +43,12 @@ impl Number for f32 {
 
 impl Number for i32 {
     type Panel<S: Simd> = i32x16<S>;
+
+    #[inline(always)]
+    fn channels<S: Simd>(simd: S, words: &[i32], at: usize) -> i32x16<S> {
+        let (low, high) = load::<S, i32x8<S>>(simd, words, at / 2).bitcast::<i16x16<S>>().widen();
+        low.combine(high)
+    }
 
     #[inline(always)]
     fn add_product<S: Simd>(left: i32x16<S>, right: i32x16<S>, sum: i32x16<S>) -> i32x16<S> {
@@ -66,17 +80,8 @@ impl<'a, T: Number> View<'a, T> {
         Self { rows: self.columns, columns: self.rows, ..self }
     }
 
-    /// Sets `out` to `self * right + biases`. `right` and `out` are row-major, and as wide as the
-    /// biases.
-    pub fn multiply_into(self, level: Level, right: &[T], biases: &[T], out: &mut [T]) {
-        let width = biases.len();
-        dispatch!(level, simd => {
-            let finish = inlined!(|row: usize, x: usize, sum| store(sum, out, row * width + x));
-            self.multiply(simd, right, biases, finish);
-        });
-    }
-
     /// Calls `finish` with the row, first column and values of each panel of `self * right + biases`.
+    /// `right` is row-major, and as wide as the biases.
     #[inline(always)]
     pub fn multiply<S: Simd>(
         self,
@@ -131,6 +136,7 @@ impl<'a, T: Number> View<'a, T> {
     /// Returns the number of rows done. Every row's slice is `span` long, so one bounds check for
     /// each `k` serves the whole tile.
     #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "iterators can keep the sums out of registers")]
     fn tile<S: Simd, const ROWS: usize, const PANELS: usize>(
         self,
         simd: S,
@@ -159,14 +165,14 @@ impl<'a, T: Number> View<'a, T> {
             let own = panels(own);
             for row in 0..ROWS {
                 let value = T::Panel::<S>::splat(simd, rows[row][column as usize]);
-                for (sum, panel) in sums[row].iter_mut().zip(own) {
-                    *sum = T::add_product(value, panel, *sum);
+                for panel in 0..PANELS {
+                    sums[row][panel] = T::add_product(value, own[panel], sums[row][panel]);
                 }
             }
         }
-        for (row, sums) in sums.iter().enumerate() {
-            for (index, sum) in sums.iter().enumerate() {
-                finish(first + row, x + index * PANEL, *sum);
+        for row in 0..ROWS {
+            for panel in 0..PANELS {
+                finish(first + row, x + panel * PANEL, sums[row][panel]);
             }
         }
         ROWS

@@ -1,46 +1,110 @@
+use fastrand::Rng;
+use fearless_simd::{dispatch, f32x16};
+use proptest::prelude::*;
+
 use crate::geometry::Rect;
-use crate::nn::descriptor::{CHANNELS, Descriptor};
+use crate::model::record::{Array, Record};
+use crate::nn::descriptor::Descriptor;
+use crate::nn::input::{Extent, Input};
+use crate::nn::layer::{Activation, Grid, Kind, Shape};
 use crate::nn::matrix::View;
-use crate::nn::network::{Activations, Network, Shape};
+use crate::nn::network::Network;
 use crate::nn::patch::Patch;
 use crate::nn::quantised::{Buffers, QuantisedNetwork};
 use crate::runtime::Workspace;
-use crate::train::loss::Target;
-use crate::train::trainer::{BATCH_SIZE, Example, Trainer};
-use fastrand::Rng;
-use proptest::prelude::*;
-
+use crate::runtime::simd::{Level, inlined, store};
 use crate::tests::naive::Image;
 use crate::tests::{levels, seeded};
+use crate::train::backpropagation::{Activations, Gradient, Model};
+use crate::train::batch_norm::BatchNorm;
+use crate::train::loss::Target;
+use crate::train::trainer::{BATCH_SIZE, Example, Trainer};
 
-const SHAPES: [Shape; 3] = [
-    Shape { kernel: [3, 2], stride: 2, channels: 16 },
-    Shape { kernel: [2, 2], stride: 1, channels: 32 },
-    Shape { kernel: [99, 99], stride: 1, channels: 16 },
-];
+const PLAIN: [[usize; 4]; 3] = [[3, 2, 2, 16], [2, 2, 1, 32], [99, 99, 1, 16]];
 
-/// `input` is by row, column, then channel.
-fn naive_forward(mut input: Vec<f32>, mut grid: [usize; 2], mut parameters: &[f32]) -> Vec<f32> {
-    for (index, shape) in SHAPES.iter().enumerate() {
-        let depth = input.len() / (grid[0] * grid[1]);
-        let kernel = [0, 1].map(|axis| shape.kernel[axis].min(grid[axis]));
-        let out = [0, 1].map(|axis| (grid[axis] - kernel[axis]) / shape.stride + 1);
-        let taps = kernel[0] * kernel[1] * depth;
+/// A convolution, a depthwise one with a stride, a residual block, and a fully connected layer.
+fn every_kind(activation: Activation) -> Vec<Shape> {
+    let layer = |kind, kernel, stride, channels, activation| Shape {
+        kind,
+        kernel,
+        stride,
+        channels,
+        activation,
+        shortcut: None,
+    };
+    vec![
+        layer(Kind::Convolution, [3, 2], 1, 16, activation),
+        layer(Kind::Depthwise, [5, 3], 2, 16, Activation::None),
+        layer(Kind::Convolution, [1, 1], 1, 80, activation),
+        layer(Kind::Depthwise, [3, 3], 1, 80, activation),
+        Shape { shortcut: Some(1), ..layer(Kind::Convolution, [1, 1], 1, 16, Activation::None) },
+        layer(Kind::Convolution, [99, 99], 1, 16, Activation::None),
+    ]
+}
+
+/// A model with random parameters and no batch normalisation.
+fn random_model(input: Input, shapes: &[Shape], rng: &mut Rng) -> Model {
+    let mut network = Network::new(input, shapes).unwrap();
+    network.parameters.fill_with(|| 0.4 * rng.f32() - 0.2);
+    Model { norms: shapes.iter().map(|_| None).collect(), network, frozen: 0 }
+}
+
+fn random_inputs(model: &Model, samples: usize, rng: &mut Rng) -> Vec<Vec<f32>> {
+    let length = model.network.input.grid().length;
+    (0..samples).map(|_| (0..length).map(|_| rng.f32() - 0.5).collect()).collect()
+}
+
+/// The outputs in floats, and what the backward pass needs.
+fn forward(level: Level, model: &Model, inputs: &[Vec<f32>]) -> (Vec<f32>, Activations, Gradient) {
+    let (mut state, mut gradient) = (Activations::default(), Gradient::default());
+    model.inputs(&mut state).zip(inputs).for_each(|(out, input)| out.copy_from_slice(input));
+    (model.forward(level, &mut state, inputs.len(), &mut gradient).to_vec(), state, gradient)
+}
+
+fn naive_forward(network: &Network, shapes: &[Shape], input: &[f32]) -> Vec<f32> {
+    let Grid { mut size, channels, steps, .. } = network.input.grid();
+    let place = |at: usize| [at / channels % size[0], at / channels / size[0], at % channels];
+    let read = |at| input[(0..3).map(|axis| place(at)[axis] * steps[axis]).sum::<usize>()];
+    // Each by row, column, then channel.
+    let mut values: Vec<Vec<f32>> = vec![(0..size[0] * size[1] * channels).map(read).collect()];
+    let mut parameters = &network.parameters[..];
+    for shape in shapes {
+        let (input, depthwise) = (values.last().unwrap(), shape.kind == Kind::Depthwise);
+        let depth = input.len() / (size[0] * size[1]);
+        let cut = [0, 1].map(|axis| shape.kernel[axis].min(size[axis]));
+        let (kernel, inputs) = if depthwise { (shape.kernel, 1) } else { (cut, depth) };
+        let padding = kernel.map(|side| if depthwise { side / 2 } else { 0 });
+        let out = [0, 1].map(|at| (size[at] + 2 * padding[at] - kernel[at]) / shape.stride + 1);
+        let taps = kernel[0] * kernel[1] * inputs;
         let value = |at: usize| {
             let (position, channel) = (at / shape.channels, at % shape.channels);
-            let products = (0..taps).map(|tap| {
-                let x = position % out[0] * shape.stride + tap / depth % kernel[0];
-                let y = position / out[0] * shape.stride + tap / depth / kernel[0];
-                input[(y * grid[0] + x) * depth + tap % depth]
-                    * parameters[tap * shape.channels + channel]
+            let products = (0..taps).filter_map(|tap| {
+                let x = position % out[0] * shape.stride + tap / inputs % kernel[0];
+                let y = position / out[0] * shape.stride + tap / inputs / kernel[0];
+                let (x, y) = (x.checked_sub(padding[0])?, y.checked_sub(padding[1])?);
+                let from =
+                    (y * size[0] + x) * depth + if depthwise { channel } else { tap % depth };
+                (x < size[0] && y < size[1])
+                    .then(|| input[from] * parameters[tap * shape.channels + channel])
             });
             let sum = products.sum::<f32>() + parameters[taps * shape.channels + channel];
-            if index + 1 < SHAPES.len() { sum.max(0.0) } else { sum }
+            let sum = sum + shape.shortcut.map_or(0.0, |source| values[source + 1][at]);
+            if shape.activation == Activation::Relu { sum.max(0.0) } else { sum }
         };
-        input = (0..out[0] * out[1] * shape.channels).map(value).collect();
-        (grid, parameters) = (out, &parameters[(taps + 1) * shape.channels..]);
+        let output = (0..out[0] * out[1] * shape.channels).map(value).collect();
+        values.push(output);
+        (size, parameters) = (out, &parameters[(taps + 1) * shape.channels..]);
     }
-    input
+    values.pop().unwrap()
+}
+
+fn random_norm(channels: usize, rng: &mut Rng) -> BatchNorm {
+    let mut record = Record::new(serde_json::json!({})).unwrap();
+    for name in ["scales", "means", "variances"] {
+        let values: Vec<f32> = (0..channels).map(|_| 0.5 + rng.f32()).collect();
+        record.arrays.insert(name.into(), Array::new(&[channels], values));
+    }
+    BatchNorm::from_record(&record, channels).unwrap()
 }
 
 proptest! {
@@ -66,7 +130,10 @@ proptest! {
         };
         for level in levels() {
             let mut out = vec![7.0; rows * width];
-            View::new(&values, &starts, &columns).multiply_into(level, &right, &vec![1.0; width], &mut out);
+            dispatch!(level, simd => {
+                let finish = inlined!(|row: usize, x: usize, sum: f32x16<_>| store(sum, &mut out, row * width + x));
+                View::new(&values, &starts, &columns).multiply(simd, &right, &vec![1.0; width], finish);
+            });
             prop_assert_eq!(out, (0..rows * width).map(entry).collect::<Vec<_>>());
         }
     }
@@ -74,35 +141,103 @@ proptest! {
     #[test]
     fn a_network_is_its_convolutions(
         (columns, rows, samples) in (3..11usize, 2..9usize, 1..8usize),
+        (pixels, plain): (bool, bool),
         seed: u64,
     ) {
-        let (mut rng, grid) = (Rng::with_seed(seed), Descriptor::new(columns, rows, 0.0).unwrap());
-        let mut network = Network::new(grid.clone(), &SHAPES).unwrap();
-        network.parameters.fill_with(|| 0.4 * rng.f32() - 0.2);
-        let (mut state, mut expected) = (Activations::default(), Vec::new());
-        for input in network.inputs(&mut state).take(samples) {
-            input.fill_with(|| rng.f32() - 0.5);
-            let planes: Vec<f32> = grid.cells(input).collect();
-            let cells =
-                (0..planes.len()).map(|at| planes[at % CHANNELS * columns * rows + at / CHANNELS]);
-            expected.extend(naive_forward(cells.collect(), [columns, rows], &network.parameters));
-        }
-        let (quantised, mut whole) = (QuantisedNetwork::new(network.clone()), Vec::new());
+        let input = match pixels {
+            true => Input::Pixels(Extent { columns, rows, margin: 0.0 }),
+            false => Input::Gradients(Descriptor::new(columns, rows, 0.0).unwrap()),
+        };
+        let shapes = if plain { Shape::plain(&PLAIN) } else { every_kind(Activation::Relu) };
+        let mut rng = Rng::with_seed(seed);
+        let model = random_model(input, &shapes, &mut rng);
+        let inputs = random_inputs(&model, samples, &mut rng);
+        let expected: Vec<f32> =
+            inputs.iter().flat_map(|input| naive_forward(&model.network, &shapes, input)).collect();
+        let near = |got: &[f32], limit: f32| {
+            got.len() == expected.len() && got.iter().zip(&expected).all(|(a, b)| (a - b).abs() < limit)
+        };
+        let (quantised, mut whole) = (QuantisedNetwork::new(model.network.clone()), Vec::new());
         for level in levels() {
             let mut buffers = Buffers::default();
-            for (sample, input) in network.inputs(&mut state).take(samples).enumerate() {
+            for (sample, input) in inputs.iter().enumerate() {
                 quantised.feed(level, &mut buffers, sample, input);
             }
             whole.push(quantised.forward(level, &mut buffers, samples));
-            let got = network.forward(level, &mut state, samples);
-            prop_assert_eq!(got.len(), expected.len());
-            prop_assert!(
-                got.iter().zip(&expected).all(|(got, expected)| (got - expected).abs() < 1e-4)
-            );
+            prop_assert!(near(&forward(level, &model, &inputs).0, 1e-4));
         }
-        prop_assert!(whole.iter().all(|got| *got == whole[0] && got.len() == expected.len()));
-        prop_assert!(whole[0].iter().zip(&expected).all(|(got, exact)| (got - exact).abs() < 0.01));
+        prop_assert!(whole.iter().all(|got| *got == whole[0]) && near(&whole[0], 0.02));
     }
+}
+
+/// Each layer's weights, biases and scales are moved along their gradient in turn, and the loss must
+/// change as that predicts. A ReLU's kinks blur the comparison, so it is also made without them.
+#[test]
+fn the_gradient_is_the_slope_of_the_loss() {
+    const STEP: f32 = 0.004;
+    let cases = [(Activation::None, 0.005), (Activation::Relu, 0.03)];
+    for (level, (activation, tolerance)) in levels().flat_map(|at| cases.map(|case| (at, case))) {
+        let (mut rng, shapes) = (Rng::with_seed(1), every_kind(activation));
+        let input = Input::Pixels(Extent { columns: 9, rows: 6, margin: 0.0 });
+        let mut model = random_model(input, &shapes, &mut rng);
+        let layers = model.network.layers.clone();
+        for index in [0, 3, 4] {
+            model.norms[index] = Some(random_norm(shapes[index].channels, &mut rng));
+        }
+        let inputs = random_inputs(&model, 5, &mut rng);
+        // The loss is half the sum of the squared outputs, so they are its gradient.
+        let (outputs, mut state, mut gradient) = forward(level, &model, &inputs);
+        let mut transposed = Vec::new();
+        model.transpose(&mut transposed);
+        model.backward(level, &mut state, (&outputs, &transposed), &mut gradient);
+
+        let mut check = |slopes: &[f32], values: &dyn Fn(&mut Model) -> &mut [f32]| {
+            let length = slopes.iter().map(|slope| slope * slope).sum::<f32>().sqrt();
+            // Along the gradient its size is checked, and along a random direction its entries.
+            let random =
+                (0..slopes.len()).map(|_| (rng.f32() - 0.5) / (slopes.len() as f32).sqrt());
+            let along = slopes.iter().map(|slope| slope / length.max(1e-3)).collect::<Vec<_>>();
+            for direction in [along, random.collect()] {
+                let start = values(&mut model).to_vec();
+                let [above, below, _] = [STEP, -STEP, 0.0].map(|step| {
+                    let each = values(&mut model).iter_mut().zip(&start).zip(&direction);
+                    each.for_each(|((value, start), way)| *value = start + step * way);
+                    forward(level, &model, &inputs).0.iter().map(|at| at * at / 2.0).sum::<f32>()
+                });
+                let expected: f32 = slopes.iter().zip(&direction).map(|(a, b)| a * b).sum();
+                let measured = (above - below) / (2.0 * STEP);
+                let limit = tolerance * length + 0.02;
+                assert!((measured - expected).abs() < limit, "{measured}, not {expected}");
+            }
+        };
+        for (index, layer) in layers.iter().enumerate() {
+            for own in [&layer.weights, &layer.biases] {
+                check(&gradient.parameters[own.clone()], &|model| {
+                    &mut model.network.parameters[own.clone()]
+                });
+            }
+            let at_scales = &gradient.norms[index].gradient;
+            if !at_scales.is_empty() {
+                check(at_scales, &|model| &mut model.norms[index].as_mut().unwrap().scales);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_folded_batch_normalisation_gives_what_it_gave_in_training() {
+    let (mut rng, shapes, level) = (Rng::with_seed(2), every_kind(Activation::Relu), Level::new());
+    let input = Input::Pixels(Extent { columns: 9, rows: 6, margin: 0.0 });
+    let mut trainer = Trainer::new(Network::new(input, &shapes).unwrap(), 1, 0.0, 0);
+    trainer.model.norms[2] = Some(random_norm(shapes[2].channels, &mut rng));
+    let inputs = random_inputs(&trainer.model, 8, &mut rng);
+    let (expected, _, gradient) = forward(level, &trainer.model, &inputs);
+    let mut observed = gradient.norms[2].clone();
+    observed.gradient = vec![0.0; shapes[2].channels];
+    trainer.model.norms[2].as_mut().unwrap().step(level, &[&observed; 600], 0.0);
+    let norms = shapes.iter().map(|_| None).collect();
+    let folded = forward(level, &Model { network: trainer.network(), norms, frozen: 0 }, &inputs).0;
+    assert!(folded.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-3), "{folded:?}");
 }
 
 #[test]
@@ -124,12 +259,13 @@ fn training_learns_the_objectness_the_box_and_the_class() {
             Example { patch: patch(index), target }
         };
         let examples: Vec<Example> = (0..BATCH_SIZE).map(|at| example(at % 3)).collect();
-        let network = Network::new(Descriptor::new(5, 4, 2.0).unwrap(), &SHAPES).unwrap();
+        let input = Input::Gradients(Descriptor::new(5, 4, 2.0).unwrap());
+        let network = Network::new(input, &Shape::plain(&PLAIN)).unwrap();
         let mut trainer = Trainer::new(network, 2, 0.0, 1);
         for step in 0..80 {
             trainer.step(level, &examples, 5e-3 * (1.0 - step as f32 / 80.0));
         }
-        let network = QuantisedNetwork::new(trainer.network);
+        let network = QuantisedNetwork::new(trainer.network());
         let outputs = network.run(&Workspace::new(level), &[0, 1, 2].map(patch));
         let found: Vec<&[f32]> = outputs.chunks(network.outputs()).collect();
         assert!(found[0][0] > 2.0 && found[1][0] > 2.0 && found[2][0] < -2.0, "{found:?}");

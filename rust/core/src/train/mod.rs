@@ -2,6 +2,8 @@
 
 mod adamw;
 pub mod augmentation;
+pub mod backpropagation;
+pub mod batch_norm;
 pub mod boosting;
 pub mod loss;
 pub mod trainer;

@@ -2,7 +2,9 @@
 
 use dotboost::internals::detector::verifier::Head;
 use dotboost::internals::nn::descriptor::{self, Scratch};
-use dotboost::internals::nn::network::{Network, Shape};
+use dotboost::internals::nn::input::Input;
+use dotboost::internals::nn::layer::Shape;
+use dotboost::internals::nn::network::Network;
 use dotboost::internals::nn::quantised::QuantisedNetwork;
 use dotboost::internals::runtime::Workspace;
 use dotboost::internals::runtime::threads;
@@ -12,7 +14,7 @@ use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 
 use crate::convert::{Array, Result, array, level, values};
-use crate::record::to_python;
+use crate::record::{from_python, to_python};
 use crate::train::pyramid::{Regions, turned_rows};
 
 #[pyclass(frozen, module = "dotboost._core")]
@@ -48,6 +50,14 @@ pub struct Trainer {
     head: Head,
 }
 
+impl Trainer {
+    fn with_head(trainer: trainer::Trainer, (classes, oriented): (usize, bool)) -> Result<Self> {
+        let head = Head { classes, oriented };
+        head.check(trainer.model.network.outputs())?;
+        Ok(Self { trainer, head })
+    }
+}
+
 #[pymethods]
 impl Trainer {
     /// A layer is its kernel's columns and rows, its stride and its channels. The head is the number
@@ -60,16 +70,20 @@ impl Trainer {
         weight_decay: f32,
         seed: u64,
     ) -> Result<Self> {
-        let shape = |[columns, rows, stride, channels]: [usize; 4]| Shape {
-            kernel: [columns, rows],
-            stride,
-            channels,
-        };
-        let shapes: Vec<Shape> = layers.into_iter().map(shape).collect();
-        let network = Network::new(descriptor.0.clone(), &shapes)?;
-        let head = Head { classes: head.0, oriented: head.1 };
-        head.check(network.outputs())?;
-        Ok(Self { trainer: trainer::Trainer::new(network, head.classes, weight_decay, seed), head })
+        let network = Network::new(Input::Gradients(descriptor.0.clone()), &Shape::plain(&layers))?;
+        Self::with_head(trainer::Trainer::new(network, head.0, weight_decay, seed), head)
+    }
+
+    /// Starts from given weights. `Trainer::from_record` in the core describes the record.
+    #[staticmethod]
+    fn from_record(
+        record: &Bound<PyAny>,
+        head: (usize, bool),
+        weight_decay: f32,
+        seed: u64,
+    ) -> Result<Self> {
+        let record = from_python(record)?;
+        Self::with_head(trainer::Trainer::from_record(&record, head.0, weight_decay, seed)?, head)
     }
 
     /// The regressed boxes and their scores, from the network as a detector would run it.
@@ -78,8 +92,7 @@ impl Trainer {
         py: Python<'py>,
         regions: Regions,
     ) -> Result<(Array<'py, f32>, Array<'py, f32>)> {
-        let (regions, network) =
-            (regions.list()?, QuantisedNetwork::new(self.trainer.network.clone()));
+        let (regions, network) = (regions.list()?, QuantisedNetwork::new(self.trainer.network()));
         let run = || network.run(&Workspace::default(), &regions);
         let outputs = py.detach(|| threads::run(regions.len() > 64, run));
         let outputs = outputs.chunks(network.outputs());
@@ -119,6 +132,6 @@ impl Trainer {
     }
 
     fn record<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        Ok(to_python(py, &self.trainer.network.to_record()?)?)
+        Ok(to_python(py, &self.trainer.network().to_record()?)?)
     }
 }
