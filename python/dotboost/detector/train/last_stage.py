@@ -9,7 +9,7 @@ import numpy as np
 from dotboost import _core
 from dotboost.arrays import Array, Floats
 from dotboost.detector.train import pretrained
-from dotboost.detector.train.architecture import output_channels
+from dotboost.detector.train.architecture import PRETRAINED_PIXELS, output_channels
 from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.parts import DetectorParts
 from dotboost.detector.train.plan import TrainingConfig
@@ -21,8 +21,8 @@ from dotboost.dot.regions import Regions
 from dotboost.geometry import boxes, rects
 from dotboost.threads import parallel_map
 
-# The size to which an object is resampled, and the context on each side of it, in pixels.
-_OBJECT_PIXELS, _MARGIN = 47, 8
+# The context on each side of an object, in the network's pixels.
+_MARGIN = 8
 # The inverted bottlenecks that are kept. The later ones cost time, and know whole ImageNet objects.
 _BOTTLENECKS = 5
 # The first layers find edges and colours in any picture, and would take half the training time.
@@ -60,7 +60,7 @@ class LastStage:
         rng: np.random.Generator,
     ) -> None:
         aspect = float(np.median(boxes.aspects(copies.regions.xyxy)))
-        size, grid = pretrained.fitted(boxes.sides_of(_OBJECT_PIXELS, aspect) + 2 * _MARGIN)
+        size, grid = pretrained.fitted(boxes.sides_of(PRETRAINED_PIXELS, aspect) + 2 * _MARGIN)
         layers = pretrained.backbone(pretrained.read_weights(weights), _BOTTLENECKS)
         layers += _head(len(layers[-1]["biases"]), grid, output_channels(classes, oriented), rng)
         record = {
