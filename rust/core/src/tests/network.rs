@@ -141,7 +141,7 @@ proptest! {
     #[test]
     fn a_network_is_its_convolutions(
         (columns, rows, samples) in (3..11usize, 2..9usize, 1..8usize),
-        (pixels, plain): (bool, bool),
+        (pixels, plain) in any::<(bool, bool)>(),
         seed: u64,
     ) {
         let input = match pixels {
