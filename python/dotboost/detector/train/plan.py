@@ -7,7 +7,7 @@ import numpy as np
 from dotboost.arrays import Floats, Indices
 from dotboost.data.dataset import Dataset, no_usable_box
 from dotboost.detector.recipe import Recipe
-from dotboost.detector.train.architecture import WHOLE, Architecture
+from dotboost.detector.train.architecture import PRETRAINED_PIXELS, WHOLE, Architecture
 from dotboost.detector.train.examples import rect_of
 from dotboost.geometry import boxes
 
@@ -87,6 +87,7 @@ def plan_for(data: Dataset, recipe: Recipe) -> Plan:
     margin = 1 if recipe.window_cells else 1 + round((_WINDOW_CELLS[1] ** 0.5 - cells**0.5) / 2)
     scanned = cells**0.5 * recipe.coder.search().strides[-1]
     object_pixels = max([scanned, *(own.object_pixels for own, _ in networks if recipe.verify)])
+    object_pixels = max(object_pixels, PRETRAINED_PIXELS * recipe.pretrained)
     return Plan(recipe.oriented, min_size, cells, margin, _COPIES, tuple(networks), object_pixels)
 
 
