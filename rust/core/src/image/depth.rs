@@ -1,10 +1,13 @@
 //! Scaling samples of any depth to 8 bits.
 //!
-//! Without a given range, black and white come from the frame. Its extremes would do, but one hot
-//! pixel or a no-data value would then squeeze the picture into a few grey levels. So an extreme is
-//! left out if it lies far from the rest, and is either isolated or one constant value.
+//! Without a given range, black and white come from the frame's extremes. One hot pixel or a no-data
+//! value would then squeeze the picture into a few grey levels, so such outliers are left out, and
+//! saturate. The picture's range starts as that of most pixels, and grows to take in each far value
+//! that is part of a line, a spot or an area. A value that is alone at one end, and very far out, is
+//! no data whatever its shape.
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, f64x8, prelude::*};
+use fearless_simd_macros::simd;
 
 use crate::error::{Result, ensure};
 use crate::runtime::grow;
@@ -12,18 +15,30 @@ use crate::runtime::simd::{Level, rounded};
 
 /// The full scales that sensors and programs commonly use.
 const FULL_SCALES: [f64; 6] = [1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0];
-/// Scaling never makes the noise stronger than this many grey levels.
+/// Scaling never makes the noise stronger than this many grey levels, which the coders ignore.
 const MAX_NOISE: f64 = 5.0;
-/// The rows from which the noise is estimated.
-const NOISE_ROWS: usize = 64;
-/// An isolated pixel is hot or dead if it is this many of the picture's spans beyond it.
-const HOT_PIXEL_GAP: f64 = 0.5;
-/// A constant area is no data if it is this many spans beyond. A plain object is seldom so far.
+/// For Gaussian noise, the lower quartile of a second difference is this many deviations.
+const NOISE_QUARTILE: f64 = 0.78;
+/// The noise is estimated from about this many rows, and at most this many samples of each.
+const NOISE_SAMPLE: [usize; 2] = [64, 1 << 14];
+/// The range of most pixels is estimated from about this many rows, and samples of each.
+const BULK_SAMPLE: [usize; 2] = [16, 64];
+/// The share of that sample that is dropped at each end: more than a sensor has of bad pixels.
+const BULK_TRIM: f64 = 0.02;
+/// A value within this many spans of the picture's range is part of it: it costs little contrast.
+const NEAR: f64 = 0.5;
+/// A far value is part of the picture if these shares of it are reached one and two pixels away.
+/// The sharpest spot that optics give, a Gaussian with a deviation of one pixel, just does that.
+const SUPPORT: [f64; 2] = [0.5, 0.125];
+/// In a photograph, a value is no data if all others are this many spans away. Real objects have
+/// noise and soft edges, which fill the gap.
 const NO_DATA_GAP: f64 = 2.0;
-/// A photograph has at least this share of pixels unlike the next. A drawing has fewer, and its
-/// constant areas are all part of the picture.
+/// A drawing's plain areas have neither, so there the rest must be all but invisible beside it.
+const NO_DATA_GAP_IN_DRAWINGS: f64 = 64.0;
+/// A photograph has at least this share of pixels unlike the next. A drawing has fewer.
 const TEXTURED_SHARE: f64 = 0.125;
-const EVERYTHING: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+/// Outliers can hide behind farther ones, so the search is made up to this many times.
+const OUTLIER_ROUNDS: usize = 3;
 
 /// A value range, if it is finite and in order.
 pub fn checked_range(range: Option<[f64; 2]>) -> Result<Option<[f64; 2]>> {
@@ -45,33 +60,66 @@ pub struct Rows<'a> {
     pub integers: bool,
 }
 
-/// The least and greatest of some values, and the share that differ from their neighbour.
-struct Spread {
+#[derive(Clone, Copy, PartialEq)]
+struct Interval {
     low: f64,
     high: f64,
-    textured: f64,
 }
 
-impl Spread {
-    /// The open interval that reaches so many spans beyond each end.
-    fn widened(&self, spans: f64) -> [f64; 2] {
+impl Interval {
+    const EVERYTHING: Self = Self { low: f64::NEG_INFINITY, high: f64::INFINITY };
+    const EMPTY: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY };
+
+    fn point(value: f64) -> Self {
+        Self { low: value, high: value }
+    }
+
+    /// Whether a value lies strictly inside. NaN never does.
+    fn holds(self, value: f64) -> bool {
+        (self.low < value) & (value < self.high)
+    }
+
+    /// Whether another lies strictly inside, or is empty.
+    fn surrounds(self, other: Self) -> bool {
+        self.low < other.low && other.high < self.high
+    }
+
+    fn union(self, other: Self) -> Self {
+        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
+    }
+
+    /// Reaches so many spans beyond each end. A single value has no scale, so nothing is far from it.
+    fn widened(self, spans: f64) -> Self {
         let gap = spans * (self.high - self.low);
-        if gap > 0.0 { [self.low - gap, self.high + gap] } else { EVERYTHING }
+        if gap > 0.0 {
+            Self { low: self.low - gap, high: self.high + gap }
+        } else {
+            Self::EVERYTHING
+        }
+    }
+}
+
+impl Default for Interval {
+    fn default() -> Self {
+        Self::EMPTY
     }
 }
 
 impl Rows<'_> {
     /// Fills `out`. NaN becomes black.
     pub fn to_bytes(&self, level: Level, range: Option<[f64; 2]>, out: &mut [u8]) -> Result<()> {
-        let mut row = Vec::new();
-        grow(&mut row, self.width * self.channels)?;
-        let all = self.spread(level, &mut row, EVERYTHING, false);
-        ensure!(all.low <= all.high, "the image holds only NaN or infinite values");
-        let [black, white] = range.unwrap_or_else(|| self.own_range(level, &mut row, all));
+        let mut frame = Frame { rows: self, level, buffer: Vec::new(), extremes: Vec::new() };
+        grow(&mut frame.buffer, self.length() * self.height.min(2 * SUPPORT.len() + 1))?;
+        // With a range given, one finite value is all that needs to be found.
+        ensure!(
+            (0..self.height).any(|y| frame.row(y).iter().any(|value| value.is_finite())),
+            "the image holds only NaN or infinite values"
+        );
+        let [black, white] = range.map_or_else(|| frame.black_and_white(), Ok)?;
         let gain = 255.0 / (white - black);
-        for (y, out) in out.chunks_mut(row.len()).enumerate() {
-            (self.read)(y, &mut row);
-            dispatch!(level, _ => for (out, value) in out.iter_mut().zip(&row) {
+        for (y, out) in out.chunks_mut(self.length()).enumerate() {
+            let row = frame.row(y);
+            dispatch!(level, _ => for (out, value) in out.iter_mut().zip(row) {
                 let scaled = ((value - black) * gain) as f32;
                 *out = rounded(if scaled > 0.0 { scaled.min(255.0) } else { 0.0 }) as u8;
             });
@@ -79,81 +127,217 @@ impl Rows<'_> {
         Ok(())
     }
 
-    /// The usual full scale that the picture fills a fair part of, or else its own span.
-    fn own_range(&self, level: Level, row: &mut [f64], all: Spread) -> [f64; 2] {
-        let smooth = self.spread(level, row, EVERYTHING, true);
-        let inner = self.spread(level, row, [smooth.low, smooth.high], true);
-        let mut valid = smooth.widened(HOT_PIXEL_GAP);
-        if inner.textured > TEXTURED_SHARE {
-            let near = inner.widened(NO_DATA_GAP);
-            if smooth.low < near[0] || smooth.high > near[1] {
-                let low = if smooth.low < near[0] { inner.low } else { smooth.low };
-                let high = if smooth.high > near[1] { inner.high } else { smooth.high };
-                valid = Spread { low, high, ..inner }.widened(HOT_PIXEL_GAP);
-            }
-        }
-        let whole = valid[0] < all.low && all.high < valid[1];
-        let Spread { low, high, .. } =
-            if whole { all } else { self.spread(level, row, valid, false) };
+    /// The samples in a row.
+    fn length(&self) -> usize {
+        self.width * self.channels
+    }
 
-        let scales = &FULL_SCALES[usize::from(self.integers)..];
+    /// About `count` rows, evenly spread.
+    fn spread(&self, count: usize) -> impl Iterator<Item = usize> + use<> {
+        (0..self.height).step_by((self.height / count).max(1))
+    }
+}
+
+/// An image whose range is being found.
+struct Frame<'a> {
+    rows: &'a Rows<'a>,
+    level: Level,
+    /// Room for a row and its neighbours.
+    buffer: Vec<f64>,
+    /// Each row's extremes, without the outliers found so far. Most rows are then read only once.
+    extremes: Vec<Interval>,
+}
+
+impl Frame<'_> {
+    fn row(&mut self, y: usize) -> &[f64] {
+        let row = &mut self.buffer[..self.rows.length()];
+        (self.rows.read)(y, row);
+        row
+    }
+
+    /// The usual full scale that the picture fills a quarter of, or else its own span.
+    fn black_and_white(&mut self) -> Result<[f64; 2]> {
+        grow(&mut self.extremes, self.rows.height)?;
+        self.extremes.fill(Interval::EVERYTHING);
+        let mut all = self.restrict(Interval::EVERYTHING);
+        for _ in 0..OUTLIER_ROUNDS {
+            let valid = self.picture_range(all).widened(NEAR);
+            if valid.surrounds(all) {
+                break;
+            }
+            let (low, high) =
+                (valid.low.max(all.low.next_down()), valid.high.min(all.high.next_up()));
+            all = self.restrict(Interval { low, high });
+        }
+        let (Interval { low, high }, integers) = (all, self.rows.integers);
+        let scales = &FULL_SCALES[usize::from(integers)..];
         let full =
             scales.iter().find(|full| high <= **full).filter(|full| high - low >= **full / 4.0);
         let (black, span) =
             full.filter(|_| low >= 0.0).map_or((low, high - low), |full| (0.0, *full));
-        let least = if self.integers { 255.0 } else { 1e-9 * black.abs() + 1e-300 };
-        [black, black + span.max(255.0 * self.noise(row, valid) / MAX_NOISE).max(least)]
+        let least = if integers { 255.0 } else { 1e-9 * black.abs() + 1e-300 };
+        Ok([black, black + self.span_for_noise(all, span.max(least))])
     }
 
-    /// The spread of the values strictly within some bounds. With `median`, each is first replaced
-    /// by the median of it and the next two pixels, which removes isolated ones.
-    fn spread(&self, level: Level, row: &mut [f64], bounds: [f64; 2], median: bool) -> Spread {
-        // Each lane keeps its own totals, so that the compiler can use vectors.
-        const LANES: usize = 256;
-        let (mut lows, mut highs) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
-        let (mut counted, mut textured) = (0usize, 0usize);
-        let step = if median && self.width > 2 { self.channels } else { 0 };
-        let (min, max) =
-            (|a: f64, b| if a < b { a } else { b }, |a: f64, b| if a > b { a } else { b });
-        for y in 0..self.height {
-            (self.read)(y, row);
-            let parts = [0, 1, 2].map(|at| row[at * step..].chunks(LANES));
-            let [first, second, third] = parts;
-            dispatch!(level, _ => for ((first, second), third) in first.zip(second).zip(third) {
-                let triples = first.iter().zip(second).zip(third);
-                for (((&a, &b), &c), (low, high)) in triples.zip(lows.iter_mut().zip(&mut highs)) {
-                    let value = max(min(a, b), min(max(a, b), c));
-                    let within = (bounds[0] < value) & (value < bounds[1]);
-                    *low = if within & (value < *low) { value } else { *low };
-                    *high = if within & (value > *high) { value } else { *high };
-                    counted += usize::from(within);
-                    textured += usize::from(within & (a != b));
+    /// Leaves out every value beyond some bounds, and returns the extremes of the others.
+    fn restrict(&mut self, bounds: Interval) -> Interval {
+        (0..self.rows.height).fold(Interval::EMPTY, |all, y| {
+            self.extremes[y] = self.row_extremes(y, bounds);
+            all.union(self.extremes[y])
+        })
+    }
+
+    fn row_extremes(&mut self, y: usize, bounds: Interval) -> Interval {
+        if bounds.surrounds(self.extremes[y]) {
+            return self.extremes[y];
+        }
+        let (level, row) = (self.level, self.row(y));
+        dispatch!(level, simd => extremes(simd, row, bounds))
+    }
+
+    /// The range of the picture, to within [`NEAR`], given the extremes of all the values.
+    fn picture_range(&mut self, all: Interval) -> Interval {
+        let (bulk, textured) = self.bulk(all);
+        if bulk.widened(NEAR).surrounds(all) && bulk.low < bulk.high {
+            return bulk;
+        }
+        // The two extremes are the values that may mean no data, so they are judged last.
+        let mut range = self.grown(bulk, all);
+        let mut ends = [all.low, all.high];
+        if all.high - range.high < range.low - all.low {
+            ends.reverse();
+        }
+        let gap = if textured { NO_DATA_GAP } else { NO_DATA_GAP_IN_DRAWINGS };
+        for end in ends {
+            if range.widened(gap).holds(end) {
+                range = self.grown(range, Interval { low: end.next_down(), high: end.next_up() });
+            }
+        }
+        range
+    }
+
+    /// The range of most of the values strictly within some bounds, and whether they are textured.
+    fn bulk(&mut self, bounds: Interval) -> (Interval, bool) {
+        let (channels, mut values, mut unlike) = (self.rows.channels, Vec::new(), 0);
+        let step = (self.rows.width / BULK_SAMPLE[1]).max(1) * channels + 1;
+        for y in self.rows.spread(BULK_SAMPLE[0]) {
+            for pair in self.row(y).windows(channels + 1).step_by(step) {
+                if bounds.holds(pair[0]) {
+                    values.push(pair[0]);
+                    unlike += usize::from(pair[0] != pair[channels]);
                 }
+            }
+        }
+        let (count, trimmed) = (values.len(), (BULK_TRIM * values.len() as f64) as usize);
+        if count == 0 {
+            return (Interval::EMPTY, false);
+        }
+        let [low, high] = [trimmed, count - 1 - trimmed]
+            .map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1);
+        (Interval { low, high }, unlike as f64 > TEXTURED_SHARE * count as f64)
+    }
+
+    /// A range, grown to take in each far value within some bounds that its neighbours support.
+    fn grown(&mut self, mut range: Interval, bounds: Interval) -> Interval {
+        let (length, channels, reach) = (self.rows.length(), self.rows.channels, SUPPORT.len());
+        let is_far = |range: Interval, value: f64| {
+            let gap = NEAR * (range.high - range.low).max(0.0);
+            value < range.low - gap || value > range.high + gap
+        };
+        let ends = [bounds.low.next_up(), bounds.high.next_down()];
+        for y in 0..self.rows.height {
+            if !ends.iter().any(|end| is_far(range, *end)) {
+                break;
+            }
+            let own = self.row_extremes(y, bounds);
+            if own == Interval::EMPTY || !(is_far(range, own.low) || is_far(range, own.high)) {
+                continue;
+            }
+            let lines = y.saturating_sub(reach)..self.rows.height.min(y + reach + 1);
+            for (line, out) in lines.clone().zip(self.buffer.chunks_mut(length)) {
+                (self.rows.read)(line, out);
+            }
+            let (near, middle) = (&self.buffer[..lines.len() * length], y - lines.start);
+            for (at, &value) in near[middle * length..][..length].iter().enumerate() {
+                if bounds.holds(value) && is_far(range, value) {
+                    let base = if value > range.high { range.low } else { range.high };
+                    if range == Interval::EMPTY
+                        || is_supported(near, [length, channels], [at, middle], base, bounds)
+                    {
+                        range = range.union(Interval::point(value));
+                    }
+                }
+            }
+        }
+        range
+    }
+
+    /// A span, made wider if it would make the noise among the picture's values too strong.
+    fn span_for_noise(&mut self, picture: Interval, span: f64) -> f64 {
+        let (level, channels) = (self.level, self.rows.channels);
+        let length = self.rows.length().min(NOISE_SAMPLE[1]);
+        let (start, count) =
+            ((self.rows.length() - length) / 2, length.saturating_sub(2 * channels));
+        let valid = |value: f64| (picture.low <= value) & (value <= picture.high);
+        // Second differences, as the span that each would call for. Outliers give NaN.
+        let scale = 255.0 / MAX_NOISE / NOISE_QUARTILE;
+        let mut spans = Vec::with_capacity(count * self.rows.spread(NOISE_SAMPLE[0]).count());
+        let (mut usable, mut small) = (0, 0);
+        for y in self.rows.spread(NOISE_SAMPLE[0]).filter(|_| count > 0) {
+            let (row, first) = (&self.row(y)[start..start + length], spans.len());
+            spans.resize(first + count, 0.0);
+            let triples = row.iter().zip(&row[channels..]).zip(&row[2 * channels..]);
+            dispatch!(level, _ => for (out, ((&a, &b), &c)) in spans[first..].iter_mut().zip(triples) {
+                let all_valid = valid(a) & valid(b) & valid(c);
+                *out = if all_valid { scale * (a - 2.0 * b + c).abs() } else { f64::NAN };
+                usable += usize::from(all_valid);
+                small += usize::from(*out <= span);
             });
         }
-        Spread {
-            low: lows.into_iter().fold(f64::INFINITY, f64::min),
-            high: highs.into_iter().fold(f64::NEG_INFINITY, f64::max),
-            textured: textured as f64 / counted.max(1) as f64,
+        // Counting shows whether the quartile matters, and is far quicker than finding it.
+        if usable == 0 || small > usable / 4 {
+            return span;
         }
+        span.max(*spans.select_nth_unstable_by(usable / 4, f64::total_cmp).1)
     }
+}
 
-    /// The deviation of the noise among the values within some bounds.
-    fn noise(&self, row: &mut [f64], [low, high]: [f64; 2]) -> f64 {
-        // For Gaussian noise, the lower quartile of a second difference is this many deviations.
-        const QUARTILE: f64 = 0.78;
-        let mut differences = Vec::new();
-        for y in (0..self.height).step_by((self.height / NOISE_ROWS).max(1)) {
-            (self.read)(y, row);
-            let triples = row.windows(2 * self.channels + 1).step_by(1 + row.len() / 1024);
-            let triples =
-                triples.map(|near| [near[0], near[self.channels], near[2 * self.channels]]);
-            let valid = triples.filter(|triple| triple.iter().all(|x| low < *x && *x < high));
-            differences.extend(valid.map(|[a, b, c]| (a - 2.0 * b + c).abs()));
-        }
-        match differences.len() {
-            0 => 0.0,
-            count => *differences.select_nth_unstable_by(count / 4, f64::total_cmp).1 / QUARTILE,
-        }
+/// Whether each ring of pixels around a sample has one that reaches its share of [`SUPPORT`] of
+/// the way from `base` to that sample. Only values within the bounds count.
+fn is_supported(
+    rows: &[f64],
+    [length, channels]: [usize; 2],
+    [at, y]: [usize; 2],
+    base: f64,
+    bounds: Interval,
+) -> bool {
+    let height = rows[y * length + at] - base;
+    (1..).zip(SUPPORT).all(|(radius, share): (isize, f64)| {
+        let square = (-radius..=radius).flat_map(|dy| (-radius..=radius).map(move |dx| [dx, dy]));
+        let ring = square.filter(|[dx, dy]| dx.abs().max(dy.abs()) == radius);
+        let mut values = ring.filter_map(|[dx, dy]| {
+            let row = rows.chunks(length).nth(y.checked_add_signed(dy)?)?;
+            row.get(at.checked_add_signed(dx * channels as isize)?).filter(|x| bounds.holds(**x))
+        });
+        // One that is far beyond is another outlier, and no sign that this is part of the picture.
+        values.any(|value| (share..=1.0 / share).contains(&((value - base) / height)))
+    })
+}
+
+/// The least and greatest of the values strictly within some bounds.
+#[simd]
+fn extremes<S: Simd>(simd: S, values: &[f64], bounds: Interval) -> Interval {
+    let (mut lows, mut highs) =
+        (f64x8::splat(simd, f64::INFINITY), f64x8::splat(simd, f64::NEG_INFINITY));
+    let (vectors, rest) = values.as_chunks();
+    let mut last = [f64::NAN; 8];
+    last[..rest.len()].copy_from_slice(rest);
+    for vector in vectors.iter().chain([&last]) {
+        let vector = f64x8::load_array_ref(simd, vector);
+        let within = vector.simd_gt(bounds.low) & vector.simd_lt(bounds.high);
+        lows = lows.min(within.select(vector, f64x8::splat(simd, f64::INFINITY)));
+        highs = highs.max(within.select(vector, f64x8::splat(simd, f64::NEG_INFINITY)));
     }
+    let lanes = lows.iter().zip(highs.iter()).map(|(&low, &high)| Interval { low, high });
+    lanes.fold(Interval::EMPTY, Interval::union)
 }
