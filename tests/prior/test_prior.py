@@ -20,21 +20,41 @@ def recall(prior, data=UNSEEN, n=200, change=lambda image: image):
     )
 
 
-@pytest.mark.parametrize(
-    ("features", "recipe"),
-    [
-        ("haar", QUICK_PRIOR),
-        ("hog", QUICK_PRIOR),
-        ("haar", PAPER),
-        ("haar", replace(PAPER, weighted=True, ranking_trees=2)),
-    ],
-    ids=["haar", "hog", "paper", "weighted and ranked"],
-)
-def test_a_local_prior_beats_the_global_gaussian(features, recipe):
+def test_a_local_prior_beats_the_global_gaussian(prior):
     data = roads(30, seed=0)
-    local = ContextPrior.train(data, features, recipe=recipe)
+    hog = ContextPrior.train(data, "hog", recipe=QUICK_PRIOR)
     baseline = ContextPrior.train(data, recipe=PriorRecipe(local=False))
-    assert recall(local) >= 0.85 > 0.65 >= recall(baseline) > 0.1
+    assert min(recall(prior), recall(hog)) >= 0.85 > 0.65 >= recall(baseline) > 0.1
+
+
+@pytest.mark.parametrize(("features", "channels"), [("haar", 3), ("hog", 36)])
+def test_the_papers_recipe_reads_plain_colours_or_hog_blocks(features, channels):
+    prior = ContextPrior.train(roads(30, seed=0), features, recipe=PAPER)
+    assert recall(prior) >= 0.8
+    record = prior._native.record()
+    assert record["layout"]["channel_set"] == {"haar": "colour", "hog": "hog"}[features]
+    splits = np.vstack([tree["features"][tree["links"] >= 0] for tree in record["regression"]])
+    assert set(splits[:, 0]) == set(range(channels))
+    assert (splits[:, 8:] > 0).all(axis=1).mean() == (features == "haar")
+
+
+def test_ranking_weighting_and_moves_each_put_more_windows_on_objects(prior):
+    def share_on_objects(**sampling):
+        one = prior.with_sampling(**{"ranking_trees": 0, "moves": 0} | sampling)
+        return np.mean(
+            [boxes.nearest(one.propose(s.image(), 4000), s.xyxy)[0] > 0.3 for s in UNSEEN]
+        )
+
+    plain = share_on_objects()
+    assert share_on_objects(ranking_trees=4) > 2 * plain
+    assert share_on_objects(weighted=True) > 1.05 * plain
+    assert share_on_objects(moves=1) > 1.05 * plain
+
+
+def test_a_models_fields_cannot_be_replaced(prior, detector):
+    for model in (prior, detector):
+        with pytest.raises(TypeError):
+            replace(model, value_range=(0, 1))
 
 
 def test_position_finds_what_nothing_in_the_picture_shows():

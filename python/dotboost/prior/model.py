@@ -32,11 +32,11 @@ from dotboost.progress import Progress
 MOST_WINDOWS = 5_000_000
 # The share of the tests that are of position, for `position=True`.
 _POSITION_WEIGHT = 0.1
-_HEAT_WINDOWS = 20_000
-_SEARCH_DRAWS = 10_000
+# The windows that make a smooth heat map, and the fewest among which `search` finds the modes.
+_HEAT_WINDOWS, _SEARCH_DRAWS = 20_000, 10_000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class ContextPrior(Model):
     """Says where objects are likely to be, so that a slow detector can skip the rest.
 
@@ -54,18 +54,19 @@ class ContextPrior(Model):
 
     @classmethod
     def from_core(cls, core: _core.ContextPrior) -> Self:
-        record = core.record()
+        record, prior = core.record(), cls()
         training = record["training"]
-        return cls(
-            record["class_names"],
-            check_choice("features", training["features"], KINDS),
-            check_number("position", training["position"], 0, 1),
-            PriorRecipe(**training["recipe"]),
-            check_value_range(record["value_range"]),
-            frozenset(training["images"]),
-            Layout(**record["layout"]),
-            core,
+        vars(prior).update(
+            class_names=record["class_names"],
+            features=check_choice("features", training["features"], KINDS),
+            position=check_number("position", training["position"], 0, 1),
+            recipe=PriorRecipe(**training["recipe"]),
+            value_range=check_value_range(record["value_range"]),
+            training_images=frozenset(training["images"]),
+            _layout=Layout(**record["layout"]),
+            _native=core,
         )
+        return prior
 
     @classmethod
     def _build(cls, record: dict[str, Any], recipe: PriorRecipe) -> Self:

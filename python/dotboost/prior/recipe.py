@@ -18,7 +18,9 @@ _WHOLE_NUMBERS = {
     "moves": (0, 10),
 }
 _NUMBERS = {"pooling": (0, 2), "greed": (0, 8)}
-_SWITCHES = dict.fromkeys(["local", "edges", "log_sizes", "weighted", "flip"], (True, False))
+_SWITCHES = dict.fromkeys(
+    ["local", "descriptor", "edges", "log_sizes", "weighted", "flip"], (True, False)
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +30,9 @@ class PriorRecipe:
     Attributes:
         patch: A patch's side in pixels. By default it follows the objects' size.
         local: False ignores the image, and fits one Gaussian to the boxes: the paper's baseline.
-        edges: Haar features also read the channels of edge direction, and not only colour.
+        descriptor: Features read channels that do not depend on contrast. With False they are the
+            paper's: Haar features of the pixels' own colours, or Dalal and Triggs's HOG.
+        edges: The descriptor's Haar features also read edge directions, and not only colour.
         flip: Also learn from mirrored images, unless position is a feature.
         log_sizes: Predict the logarithms of width and height.
         trees: Regression trees, which predict the nearest box.
@@ -45,6 +49,7 @@ class PriorRecipe:
 
     patch: float | None = None
     local: bool = True
+    descriptor: bool = True
     edges: bool = True
     flip: bool = True
     log_sizes: bool = True
@@ -69,6 +74,7 @@ class PriorRecipe:
         """The method as Ristin, Gall and Van Gool published it (ACCV 2012)."""
         published = cls(
             patch=256,
+            descriptor=False,
             edges=False,
             flip=False,
             log_sizes=False,

@@ -13,20 +13,22 @@ from dotboost.data.reading import SampleReader
 from dotboost.data.sample import Sample
 from dotboost.geometry import boxes
 from dotboost.io.pixels import ValueRange, with_channels
-from dotboost.prior.features import Kind, feature_pool
+from dotboost.prior.features import Kind, count_channels, feature_pool, layout_for
 from dotboost.prior.recipe import PriorRecipe
 from dotboost.prior.trees import Layout, Tree
 from dotboost.progress import Progress, counted
 from dotboost.threads import parallel_map, stop_if_abandoned
 
-# A cell and a patch, in sizes of the median object.
-_CELL, _PATCH = 0.2, 1.4
-_MOST_PATCH_CELLS = 32
+# A patch's side, in sizes of the median object.
+_PATCH = 1.4
+# The memory for the frames' channels.
 _MOST_BYTES = 600e6
 # The share of a regression tree's patches that lie close to an object, for patches that move.
 _CLOSE = 0.5
 # The share of a ranking tree's patches that are on an object.
 _ON_OBJECT = 0.25
+# The deviations of those two kinds of patch from an object's middle, in its sizes.
+_CLOSE_SPREAD, _ON_OBJECT_SPREAD = 0.3, 0.15
 # The least deviation of a leaf, as a share of the median object.
 _LEAST_SPREAD = 0.04
 
@@ -56,8 +58,7 @@ def train(
         raise no_usable_box(data)
     size = float(np.median(sizes))
     patch = recipe.patch or _PATCH * size
-    cell = max(2.0, min(_CELL * size, patch / 4), patch / _MOST_PATCH_CELLS)
-    layout = Layout(cell, max(2, round(patch / cell)), position > 0)
+    layout = layout_for(kind, recipe, patch, size, position > 0)
     frames = _read(
         data, layout, recipe.flip and recipe.local and not position, value_range, rng, progress
     )
@@ -77,7 +78,7 @@ def train(
         places, targets = (_ranking_pairs if ranking else _regression_pairs)(
             own, patch, recipe, rng
         )
-        pool = feature_pool(kind, layout.patch_cells, recipe.edges, position, rng)
+        pool = feature_pool(kind, layout, recipe.edges, position, rng)
         limits = (
             recipe.tests_per_node,
             recipe.least_per_leaf,
@@ -144,7 +145,8 @@ def _read(
         parallel_map(read, enumerate(samples)), len(data), "Reading images", progress
     ):
         frames += more
-        room -= sum(72 * np.add(one.channels.cells, layout.patch_cells).prod() for one in more)
+        cells = sum(np.add(one.channels.cells, layout.patch_cells).prod() for one in more)
+        room -= cells * count_channels(layout) * np.int32().nbytes
         if room < 0:
             break
     reader.warn()
@@ -193,7 +195,9 @@ def _regression_pairs(
     per_object = recipe.patches_per_tree / sum(len(frame.xyxy) for frame in frames)
     places, targets = [], []
     for index, frame in enumerate(frames):
-        chosen, close = _around(frame, int(np.ceil(per_object * len(frame.xyxy))), 0.3, rng)
+        chosen, close = _around(
+            frame, int(np.ceil(per_object * len(frame.xyxy))), _CLOSE_SPREAD, rng
+        )
         anywhere = boxes.centres(chosen) + rng.uniform(-0.5, 0.5, close.shape) * (
             patch + boxes.sides(chosen)
         )
@@ -219,7 +223,9 @@ def _ranking_pairs(
     elsewhere = int(np.ceil((1 - _ON_OBJECT) * recipe.patches_per_tree / len(frames)))
     places, targets = [], []
     for index, frame in enumerate(frames):
-        _, close = _around(frame, int(np.ceil(per_object * len(frame.xyxy))), 0.15, rng)
+        _, close = _around(
+            frame, int(np.ceil(per_object * len(frame.xyxy))), _ON_OBJECT_SPREAD, rng
+        )
         on, _ = _on_cells(index, frame, close)
         off, middles = _on_cells(index, frame, rng.random((elsewhere, 2)) * frame.size)
         specks = boxes.around(middles, np.ones(2))

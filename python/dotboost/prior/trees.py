@@ -13,6 +13,7 @@ class Layout:
     cell_pixels: float
     patch_cells: int
     position: bool
+    channel_set: str = "descriptor"
 
 
 @dataclass(frozen=True, eq=False)

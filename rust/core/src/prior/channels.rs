@@ -1,20 +1,19 @@
-//! An image as the prior sees it: the descriptor's channels over the whole frame, integrated.
+//! An image as the prior sees it: an integral image of each channel, over cells.
 
-use crate::error::Result;
-use crate::error::ensure;
-use crate::geometry::Rect;
+use fearless_simd::dispatch;
+
+use crate::error::{Result, ensure};
 use crate::image::pyramid::Pyramid;
-use crate::nn::descriptor::{self, Descriptor, PITCH, Scratch};
-use crate::nn::patch::Patch;
+use crate::prior::channel_set::{ChannelSet, Planes};
 use crate::runtime::simd::rounded;
 use crate::runtime::{Workspace, grow};
 
-/// The descriptor's channels, then a cell's x and y as shares of the image.
-pub const CHANNELS: usize = descriptor::CHANNELS + 2;
 /// The widest patch, in cells.
 pub const MAX_PATCH: usize = 64;
-/// Integer units in one unit of a channel.
-const UNIT: f32 = 32.0;
+/// The most cells in an image, and along one side. Every sum's index then fits 31 bits.
+const MAX_CELLS: [usize; 2] = [8_000_000, 1 << 16];
+/// The integer units that a position's channel rises by, across the image.
+const POSITION_UNITS: f32 = 256.0;
 
 /// Two rectangles of a patch, each as channel, left, top, right and bottom in cells. Its value is
 /// the difference of their means, times both areas. An empty second one leaves the first's sum.
@@ -29,7 +28,9 @@ pub struct Layout {
     /// The side of a patch, in cells.
     #[serde(rename = "patch_cells")]
     pub patch: usize,
-    /// Whether a cell's place in the frame is a channel.
+    #[serde(default)]
+    pub channel_set: ChannelSet,
+    /// Whether a cell's x and y in the frame follow as two more channels.
     pub position: bool,
 }
 
@@ -45,11 +46,11 @@ impl Layout {
     }
 
     pub fn finest_step(&self) -> f32 {
-        self.cell / PITCH as f32
+        self.cell / self.channel_set.cell_pixels() as f32
     }
 
     pub fn channels(&self) -> usize {
-        if self.position { CHANNELS } else { descriptor::CHANNELS }
+        self.channel_set.channels() + 2 * usize::from(self.position)
     }
 
     pub fn holds(&self, feature: &Feature) -> bool {
@@ -80,40 +81,39 @@ impl Channels {
         layout: Layout,
         pyramid: &Pyramid,
     ) -> Result<()> {
-        let level = workspace.level;
+        let (level, set) = (workspace.level, layout.channel_set);
         self.size = pyramid.size.map(|side| side as f32);
         self.cells = self.size.map(|side| ((side / layout.cell).round() as usize).max(2));
-        let ([columns, rows], before) = (self.cells, layout.patch / 2 + 1);
-        // A margin of half a cell puts each tent over the middle of its share of the image.
-        let grid = Descriptor::new(columns, rows, PITCH as f32 / 2.0)?;
+        let ([columns, rows], [most, most_along]) = (self.cells, MAX_CELLS);
+        ensure!(
+            columns.max(rows) <= most_along && columns * rows <= most,
+            "a grid of {columns} x {rows} cells is over the limit of {most}, or {most_along} a side"
+        );
         self.stride = columns + layout.patch + 1;
         self.plane = self.stride * (rows + layout.patch + 1);
         self.sums.truncate(self.plane * layout.channels());
         grow(&mut self.sums, self.plane * layout.channels())?;
-        workspace.with_scratch(|(scratch, values): &mut (Scratch, Vec<f32>)| {
-            values.truncate(grid.plane() * layout.channels());
-            grow(values, grid.plane() * layout.channels())?;
-            grid.cut(
-                level,
-                Patch { pyramid, region: Rect::of_image(pyramid.size).into() },
-                1.0,
-                &mut scratch.resampler,
-            );
-            grid.describe(level, scratch, &mut values[..grid.length()]);
-            for (axis, plane) in values[grid.length()..].chunks_mut(grid.plane()).enumerate() {
-                for (y, row) in plane.chunks_mut(grid.stride()).enumerate() {
-                    (0..).zip(row).for_each(|(x, value)| {
-                        *value = 8.0 * [x, y][axis] as f32 / self.cells[axis] as f32
-                    });
-                }
-            }
-            for (sums, values) in self.sums.chunks_mut(self.plane).zip(values.chunks(grid.plane()))
-            {
-                let lines = values.chunks(grid.stride()).take(rows).map(|line| &line[..columns]);
-                fearless_simd::dispatch!(level, _ => integrate(lines, before, self.stride, sums));
+        let (grid, padding) = ([columns, rows, self.stride], layout.patch / 2 + 1);
+        workspace.with_scratch(|planes: &mut Planes| {
+            set.measure(level, pyramid, self.cells, planes)?;
+            for (channel, sums) in self.sums.chunks_mut(self.plane).enumerate() {
+                dispatch!(level, _ => integrate(grid, padding, sums, |y, row| {
+                    if let Some(axis) = channel.checked_sub(set.channels()) {
+                        let share = |x: usize| [x, y][axis] as f32 / grid[axis] as f32;
+                        (0..).zip(row).for_each(|(x, out)| *out = rounded(POSITION_UNITS * share(x)));
+                    } else {
+                        let (values, unit) = (planes.row(channel, y), set.unit());
+                        row.iter_mut().zip(values).for_each(|(out, x)| *out = rounded(x * unit));
+                    }
+                }));
             }
             Ok(())
         })
+    }
+
+    /// The sums, with the distances between their rows and between their channels.
+    pub(super) fn sums(&self) -> (&[i32], [usize; 2]) {
+        (&self.sums, [self.stride, self.plane])
     }
 
     /// The cell that holds a point, or the nearest.
@@ -133,6 +133,8 @@ impl Channels {
         y * self.stride + x
     }
 
+    /// A feature of one patch.
+    #[cfg(feature = "train")]
     #[inline(always)]
     pub fn value(&self, patch: usize, feature: &Feature) -> f32 {
         let (first, first_area) = self.sum(patch, feature[0]);
@@ -141,6 +143,7 @@ impl Channels {
     }
 
     /// The sum over a rectangle of a patch, and its area.
+    #[cfg(feature = "train")]
     #[inline(always)]
     fn sum(&self, patch: usize, [channel, left, top, right, bottom]: [u8; 5]) -> (i64, i64) {
         let (width, height) = (usize::from(right - left), usize::from(bottom - top));
@@ -156,27 +159,31 @@ impl Channels {
     }
 }
 
+/// Makes one channel's integral image, from the rows that `fill` writes.
+///
 /// Sums may wrap in a large image. A rectangle's own sum still comes out right.
 #[inline(always)]
-fn integrate<'a>(
-    mut lines: impl Iterator<Item = &'a [f32]>,
-    before: usize,
-    stride: usize,
+fn integrate(
+    [columns, rows, stride]: [usize; 3],
+    padding: usize,
     sums: &mut [i32],
+    fill: impl Fn(usize, &mut [i32]),
 ) {
-    sums[..before * stride].fill(0);
-    for start in (before * stride..sums.len()).step_by(stride) {
+    sums[..padding * stride].fill(0);
+    for (y, start) in (padding * stride..sums.len()).step_by(stride).enumerate() {
         let (above, row) = sums[start - stride..start + stride].split_at_mut(stride);
-        let (line, mut running) = (lines.next().unwrap_or_default(), 0);
-        row[..before].fill(0);
-        for (sum, value) in row[before..].iter_mut().zip(line) {
-            *sum = rounded(value * UNIT);
+        if y >= rows {
+            row.copy_from_slice(above);
+            continue;
         }
-        for sum in &mut row[before..before + line.len()] {
+        let (inside, mut running) = (padding..padding + columns, 0);
+        row[..inside.start].fill(0);
+        fill(y, &mut row[inside.clone()]);
+        for sum in &mut row[inside.clone()] {
             running += *sum;
             *sum = running;
         }
-        row[before + line.len()..].fill(running);
+        row[inside.end..].fill(running);
         row.iter_mut().zip(above).for_each(|(sum, above)| *sum = sum.wrapping_add(*above));
     }
 }

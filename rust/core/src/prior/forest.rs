@@ -1,9 +1,8 @@
 //! A forest over patches, whose leaves hold a Gaussian.
 
-use crate::error::Result;
-use crate::error::ensure;
+use crate::error::{Result, ensure};
 use crate::model::record::Record;
-use crate::prior::channels::{Channels, Feature, Layout};
+use crate::prior::channels::{Feature, Layout};
 
 /// A mean and a covariance of four values.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -92,36 +91,5 @@ impl Forest {
         self.nodes.extend(other.nodes.iter().map(moved));
         self.leaves.extend(other.leaves);
         self
-    }
-
-    /// The leaf that each patch reaches in each tree, by patch and then by tree. All go down a
-    /// level together, so that their reads overlap.
-    pub fn descend(&self, channels: &Channels, cells: &[[usize; 2]]) -> Vec<u32> {
-        let trees = self.roots.len();
-        let (mut reached, mut going) = (vec![0; cells.len() * trees], Vec::new());
-        for (tree, root) in self.roots.iter().enumerate() {
-            // Each patch that is still on its way: its number, its place, and its node.
-            going.clear();
-            going.extend(
-                cells.iter().enumerate().map(|(at, cell)| (at, channels.patch(*cell), *root)),
-            );
-            while !going.is_empty() {
-                let mut kept = 0;
-                for index in 0..going.len() {
-                    let (at, patch, node) = going[index];
-                    let Node { feature, threshold, link } = &self.nodes[node as usize];
-                    if *link < 0 {
-                        reached[at * trees + tree] = !*link as u32;
-                        continue;
-                    }
-                    // Not a branch: which way a patch goes cannot be foretold.
-                    let beyond = channels.value(patch, feature) >= *threshold;
-                    going[kept] = (at, patch, *link as u32 + u32::from(beyond));
-                    kept += 1;
-                }
-                going.truncate(kept);
-            }
-        }
-        reached
     }
 }

@@ -1,13 +1,17 @@
-//! The context prior: patches of an image's [`channels`] go down a [`forest`], and [`sampling`]
-//! draws windows from the leaves that they reach.
+//! The context prior: patches of an image's [`channels`] go down a [`forest`] in its
+//! [`traversal`], and [`sampling`] draws windows from the leaves that they reach.
 
+pub mod channel_set;
 pub mod channels;
 pub mod forest;
+mod gather;
+mod hog;
 mod sampling;
+pub mod traversal;
 
 use fastrand::Rng;
 
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::geometry::Rect;
 use crate::image::depth::checked_range;
 use crate::image::pyramid::Pyramid;
@@ -17,8 +21,10 @@ use crate::model::record::Record;
 use crate::prior::channels::{Channels, Layout};
 use crate::prior::forest::Forest;
 use crate::prior::sampling::{Sampler, Sampling};
+use crate::prior::traversal::PackedForest;
 use crate::runtime::Workspace;
 
+/// The most windows in one call, which take 80 MB.
 const MAX_WINDOWS: usize = 5_000_000;
 const MAX_TREES: usize = 1000;
 
@@ -50,20 +56,21 @@ impl ContextPrior {
                 && (0.0..=8.0).contains(&sampling.rank_exponent),
             "a setting is out of range in {sampling:?}"
         );
-        let forest = |name: &str, used: usize| -> Result<Option<Forest>> {
+        let forest = |name: &str, used: usize| -> Result<Option<PackedForest>> {
             let trees = record.parts(name, |tree| Forest::from_record(&tree, layout))?;
             ensure!(trees.len() <= MAX_TREES, "a forest may have at most {MAX_TREES} trees");
-            Ok(trees.into_iter().take(used).reduce(Forest::joined))
+            Ok(trees.into_iter().take(used).reduce(Forest::joined).as_ref().map(PackedForest::new))
         };
-        let regression = forest("regression", MAX_TREES)?.unwrap_or_default();
-        ensure!(!regression.roots.is_empty(), "a prior needs a regression tree");
+        let regression = forest("regression", MAX_TREES)?
+            .ok_or_else(|| Error::invalid("a prior needs a regression tree"))?;
         let ranking = forest("ranking", sampling.ranking_trees)?;
+        let workspace = Workspace::default();
         Ok(Self {
             class_names: record.get("class_names")?,
             value_range: checked_range(record.get("value_range")?)?,
             layout,
-            sampler: Sampler { regression, ranking, sampling },
-            workspace: Workspace::default(),
+            sampler: Sampler { regression, ranking, sampling, level: workspace.level },
+            workspace,
             record,
         })
     }

@@ -6,14 +6,23 @@ use fastrand::Rng;
 
 use crate::geometry::Rect;
 use crate::prior::channels::Channels;
-use crate::prior::forest::{Forest, Gaussian};
+use crate::prior::forest::Gaussian;
+use crate::prior::traversal::PackedForest;
+use crate::runtime::simd::Level;
+
+/// The bits of an index into the table of normal deviates. One random word gives four.
+const NORMAL_BITS: usize = 12;
+/// One in this many of the ranked patches is asked for a box before a move.
+const RANKED_PER_ASKED: usize = 3;
+/// Added to a patch's chance of being on an object, so that none is ruled out.
+const MIN_CHANCE: f32 = 0.01;
 
 /// Normal deviates, by Box and Muller's method. Picking from a table is ten times faster.
 static NORMALS: LazyLock<Vec<f32>> = LazyLock::new(|| {
     let mut rng = Rng::with_seed(0);
     let mut deviate =
         || (-2.0 * (1.0 - rng.f32()).ln()).sqrt() * (std::f32::consts::TAU * rng.f32()).cos();
-    (0..1 << 11)
+    (0..1 << (NORMAL_BITS - 1))
         .flat_map(|_| [deviate(); 2])
         .zip([1.0, -1.0].iter().cycle())
         .map(|(a, b)| a * b)
@@ -44,10 +53,11 @@ pub struct Sampling {
 
 /// The forests, and how to draw from them.
 pub struct Sampler {
-    pub regression: Forest,
+    pub regression: PackedForest,
     /// Its leaves' first mean is the chance that a patch is on an object.
-    pub ranking: Option<Forest>,
+    pub ranking: Option<PackedForest>,
     pub sampling: Sampling,
+    pub level: Level,
 }
 
 /// A patch's Gaussian over the nearest box, ready to be drawn from.
@@ -63,7 +73,7 @@ impl Prediction {
     fn deviation(&self, normals: &[f32], rng: &mut Rng) -> [f32; 4] {
         let (bits, mut sum) = (rng.u64(..), [0.0; 4]);
         for (axis, column) in self.columns.iter().enumerate() {
-            let normal = normals[(bits >> (12 * axis)) as usize % (1 << 12)];
+            let normal = normals[(bits >> (NORMAL_BITS * axis)) as usize % (1 << NORMAL_BITS)];
             sum = std::array::from_fn(|row| sum[row] + column[row] * normal);
         }
         sum
@@ -71,17 +81,21 @@ impl Prediction {
 }
 
 impl Sampler {
+    fn patches(&self, channels: &Channels, windows: usize) -> usize {
+        windows.div_ceil(self.sampling.windows_per_patch).clamp(1, channels.cells.iter().product())
+    }
+
     /// Draws `count` windows.
     pub fn sample(&self, channels: &Channels, count: usize, rng: &mut Rng) -> Vec<Rect> {
-        let Sampling { windows_per_patch, ranked_patches, moves, weighted, .. } = self.sampling;
-        let patches = count.div_ceil(windows_per_patch).clamp(1, channels.cells.iter().product());
+        let Sampling { ranked_patches, moves, weighted, .. } = self.sampling;
+        let patches = self.patches(channels, count);
         let mut cells = spread_cells(
             channels.cells,
             if self.ranking.is_some() { ranked_patches } else { patches },
             rng,
         );
         // Ranked patches go on to move even when few windows are wanted: that is how they close in.
-        let asked = if moves > 0 { cells.len().div_ceil(3) } else { patches };
+        let asked = if moves > 0 { cells.len().div_ceil(RANKED_PER_ASKED) } else { patches };
         let (mut weights, mut predictions) = self.query(channels, &cells, Some(asked), rng);
         for _ in 0..moves {
             cells.clear();
@@ -126,24 +140,24 @@ impl Sampler {
         (weights, self.predict(channels, &cells))
     }
 
-    /// How much to size_bonus the patch on each cell.
+    /// The weight of the patch on each cell, by its chance of being on an object.
     fn ranks(&self, channels: &Channels, cells: &[[usize; 2]]) -> Vec<f32> {
         let Some(forest) = &self.ranking else { return vec![1.0; cells.len()] };
         let chance = |leaves: &[u32]| {
             leaves.iter().map(|leaf| forest.leaves[*leaf as usize].mean[0]).sum::<f32>()
                 / leaves.len() as f32
         };
-        let reached = forest.descend(channels, cells);
+        let reached = forest.descend(self.level, channels, cells);
         reached
-            .chunks(forest.roots.len())
-            .map(|leaves| (chance(leaves).max(0.0) + 0.01).powf(self.sampling.rank_exponent))
+            .chunks(forest.trees())
+            .map(|leaves| (chance(leaves).max(0.0) + MIN_CHANCE).powf(self.sampling.rank_exponent))
             .collect()
     }
 
     fn predict(&self, channels: &Channels, cells: &[[usize; 2]]) -> Vec<Prediction> {
-        let (forest, trees) = (&self.regression, self.regression.roots.len());
+        let (forest, trees) = (&self.regression, self.regression.trees());
         let shares = [1.0, self.sampling.pooling].map(|power| (trees as f32).powf(-power));
-        let reached = forest.descend(channels, cells);
+        let reached = forest.descend(self.level, channels, cells);
         let predictions = cells.iter().zip(reached.chunks(trees)).map(|(cell, leaves)| {
             let mut pooled = Gaussian::default();
             if self.sampling.local {
@@ -190,10 +204,11 @@ impl Sampler {
         out: &mut Vec<Rect>,
     ) {
         let (mean, normals, logarithms) =
-            (prediction.mean, &NORMALS[..1 << 12], self.sampling.log_sizes);
+            (prediction.mean, &NORMALS[..1 << NORMAL_BITS], self.sampling.log_sizes);
         let typical = [mean[2].exp(), mean[3].exp()];
         // Within 1 % of `exp` up to a doubling, and far cheaper.
         let growth = |log: f32| (1.0 + log / 4.0 + log * log / 32.0).powi(4);
+        // Unlike `clamp`, this turns NaN into a number.
         let within = |value: f32, least: f32, most: f32| {
             if value > most {
                 most

@@ -1,7 +1,9 @@
 use crate::geometry::Rect;
 use crate::nn::descriptor::{Descriptor, Scratch};
+use crate::prior::channel_set::ChannelSet;
 use crate::prior::channels::{Channels, Feature, Layout};
-use crate::prior::forest::Forest;
+use crate::prior::forest::{Forest, Node};
+use crate::prior::traversal::PackedForest;
 use crate::runtime::Workspace;
 use crate::runtime::simd::Level;
 use crate::train::tree::{self, Entropy, Patch, TreeConfig};
@@ -11,7 +13,8 @@ use proptest::prelude::*;
 use crate::tests::naive::{Image, images};
 use crate::tests::{levels, seeded};
 
-const LAYOUT: Layout = Layout { cell: 6.0, patch: 7, position: false };
+const LAYOUT: Layout =
+    Layout { cell: 6.0, patch: 7, channel_set: ChannelSet::Descriptor, position: false };
 const FLOOR: f32 = 0.01;
 
 fn channels(level: Level, image: &Image) -> (Channels, Vec<[usize; 2]>) {
@@ -125,7 +128,7 @@ proptest! {
             let forest = grow(level, &patches, &pool, growth, 1).joined(grow(level, &patches, &pool, growth, 2));
             prop_assert!(forest.check(LAYOUT).is_ok() && forest.leaves.len() > 4);
 
-            let reached = forest.descend(&channels, &cells);
+            let reached = PackedForest::new(&forest).descend(level, &channels, &cells);
             let naive = cells.iter().flat_map(|cell| {
                 forest.roots.iter().map(|root| naive_leaf(&forest, *root, &channels, *cell))
             });
@@ -142,6 +145,45 @@ proptest! {
                 prop_assert!(targets.len() >= 10 && close(&mean, &leaf.mean));
                 prop_assert!(close(covariance.as_flattened(), leaf.covariance.as_flattened()));
             }
+        }
+    }
+
+    /// Each threshold is a value that occurs, so an error in the last bit would show.
+    #[test]
+    fn traversal_agrees_with_one_patch_at_a_time(
+        image in images(1..90),
+        channel_set in prop::sample::select(vec![ChannelSet::Descriptor, ChannelSet::Colour, ChannelSet::Hog]),
+        patch in prop::sample::select(vec![2u8, 9, 64]),
+        (count, seed) in (0..70usize, any::<u64>()),
+    ) {
+        let layout = Layout { cell: 1.0, patch: patch.into(), channel_set, position: true };
+        let (mut channels, mut rng) = (Channels::default(), Rng::with_seed(seed));
+        channels.rebuild(&Workspace::default(), layout, &image.pyramid(Level::new())).unwrap();
+        let cells: Vec<_> = (0..70).map(|_| channels.cells.map(|side| rng.usize(..side))).collect();
+        let mut forest = Forest { roots: vec![0, 1, 2], nodes: vec![Node::default(); 3], leaves: vec![] };
+        let mut index = 0;
+        while index < forest.nodes.len() {
+            let feature = [0, 1].map(|_| {
+                let [left, top] = [0, 1].map(|_| rng.u8(..=patch).min(rng.u8(..=patch)));
+                [rng.u8(..layout.channels() as u8), left, top, rng.u8(left..=patch), rng.u8(top..=patch)]
+            });
+            let threshold = channels.value(channels.patch(cells[rng.usize(..70)]), &feature);
+            let mut link = forest.nodes.len() as i32;
+            if index > 0 && index < 300 && rng.u8(..5) > 0 {
+                forest.nodes.extend([Node::default(); 2]);
+            } else {
+                forest.leaves.push(Default::default());
+                link = -(forest.leaves.len() as i32);
+            }
+            (forest.nodes[index], index) = (Node { feature, threshold, link }, index + 1);
+        }
+        prop_assert!(forest.check(layout).is_ok());
+        let naive = cells[..count].iter().flat_map(|cell| {
+            forest.roots.iter().map(|root| naive_leaf(&forest, *root, &channels, *cell))
+        });
+        let (naive, packed) = (naive.collect::<Vec<_>>(), PackedForest::new(&forest));
+        for level in levels() {
+            prop_assert_eq!(&packed.descend(level, &channels, &cells[..count]), &naive);
         }
     }
 
@@ -173,4 +215,39 @@ proptest! {
         let tree = grow(level, &cells.iter().map(patch).collect::<Vec<_>>(), &pool, growth, 0);
         prop_assert_eq!(tree.nodes[0].feature, pool[3]);
     }
+}
+
+/// One channel of one cell, in an image of 8 x 8 cells that are 8 pixels wide.
+fn cell_value(image: &Image, channel_set: ChannelSet, channel: u8, cell: [usize; 2]) -> f32 {
+    let layout = Layout { cell: 8.0, patch: 2, channel_set, position: true };
+    let mut channels = Channels::default();
+    channels.rebuild(&Workspace::default(), layout, &image.pyramid(Level::new())).unwrap();
+    channels.value(channels.patch(cell), &[[channel, 1, 1, 2, 2], [0; 5]])
+}
+
+#[test]
+fn the_papers_colour_channels_are_the_means_of_the_pixels_and_then_the_position() {
+    let image = Image::from_fn([64, 64, 3], |x, y, channel| [2 * x, 2 * y, 200][channel] as u8);
+    let values =
+        [0, 1, 2, 3, 4].map(|channel| cell_value(&image, ChannelSet::Colour, channel, [2, 5]));
+    assert_eq!(values, [39.0 - 128.0, 87.0 - 128.0, 200.0 - 128.0, 64.0, 160.0]);
+}
+
+#[test]
+fn a_hog_block_holds_the_unsigned_direction_at_unit_length() {
+    // Gradients at 90 degrees lie in the middle of bin 4. Those at 0 are shared by bins 0 and 8.
+    for (slope, bins) in [([0, 1], &[4][..]), ([0, -1], &[4]), ([2, 0], &[0, 8])] {
+        let ramp = Image::from_fn([64, 64, 1], |x, y, _| (100 + slope[0] * x + slope[1] * y) as u8);
+        for entry in 0..36 {
+            let expected =
+                f32::from(bins.contains(&(entry % 9))) / (4.0 * bins.len() as f32).sqrt();
+            let value = cell_value(&ramp, ChannelSet::Hog, entry, [3, 3]) / 512.0;
+            assert!((value - expected).abs() < 0.01, "entry {entry} is {value} for {slope:?}");
+        }
+    }
+    // An edge between the fifth and sixth columns of cells votes in those two alone.
+    let edge = Image::from_fn([64, 64, 1], |x, _, _| if x < 40 { 0 } else { 200 });
+    let filled = |entry, column| cell_value(&edge, ChannelSet::Hog, entry, [column, 3]) > 0.0;
+    assert_eq!([3, 4, 5, 6].map(|column| filled(0, column)), [false, true, true, false]);
+    assert_eq!([2, 3, 4, 5].map(|column| filled(9, column)), [false, true, true, false]);
 }
