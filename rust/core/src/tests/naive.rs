@@ -1,5 +1,6 @@
 //! Images and templates done one value at a time.
 
+use crate::PixelFormat;
 use crate::image::pixels::Pixels;
 use crate::image::pyramid::Pyramid;
 use crate::image::raster::Raster;
@@ -62,6 +63,23 @@ impl Image {
         let x = x.clamp(0, self.width as i64 - 1) as usize;
         let y = y.clamp(0, self.height as i64 - 1) as usize;
         self.bytes[(y * self.width + x) * self.channels + channel].into()
+    }
+
+    /// The value at a point, counted in pixel centres.
+    pub fn bilinear(&self, [x, y]: [f32; 2], channel: usize) -> f32 {
+        let four = (0..4).map(|corner| {
+            let (near_x, near_y) =
+                (x.floor() + (corner % 2) as f32, y.floor() + (corner / 2) as f32);
+            let weight = (1.0 - (x - near_x).abs()) * (1.0 - (y - near_y).abs());
+            weight * self.at(near_x as i64, near_y as i64, channel) as f32
+        });
+        four.sum()
+    }
+
+    /// As a model takes it.
+    pub fn view(&self) -> crate::Image<'_> {
+        let format = if self.channels == 1 { PixelFormat::Grey } else { PixelFormat::Bgr };
+        crate::Image::new(&self.bytes, self.width, self.height, format).unwrap()
     }
 
     pub fn halved(&self) -> Self {

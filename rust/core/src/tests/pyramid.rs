@@ -39,13 +39,7 @@ proptest! {
             let [x, y] = [(x, 0), (y, 1)].map(|(at, axis)| {
                 grid.origin[axis] + (at as f32 + 0.5) * grid.step[axis] - 0.5
             });
-            let four = (0..4).map(|corner| {
-                let (near_x, near_y) =
-                    (x.floor() + (corner % 2) as f32, y.floor() + (corner / 2) as f32);
-                let weight = (1.0 - (x - near_x).abs()) * (1.0 - (y - near_y).abs());
-                weight * image.at(near_x as i64, near_y as i64, channel) as f32
-            });
-            four.sum::<f32>().round() as u8
+            image.bilinear([x, y], channel).round() as u8
         });
         for level in levels() {
             let mut resampler = Resampler::default();
@@ -55,7 +49,7 @@ proptest! {
     }
 
     #[test]
-    fn any_lattice_stays_within_the_image(
+    fn any_grid_stays_within_the_image(
         image in images(1..40),
         origin: [f32; 2],
         step: [f32; 2],
