@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dotboost import _core
-from dotboost.arrays import Array, Bytes, Floats
+from dotboost.arrays import Array, Bytes, Floats, Indices
+from dotboost.errors import DotboostError
 from dotboost.geometry import boxes
 
 NO_REJECTION = np.iinfo(np.int16).min
@@ -71,6 +72,9 @@ class Cascade:
     turn: Turn | None = None
     # For `inspect`: the mean picture of each view cluster.
     cluster_means: Bytes = field(default_factory=lambda: np.empty((0, 1, 1, 3), np.uint8))
+    # For `transfer`: the position in the training data of the object that gave the template, or -1
+    # if none did; and 1 if it was mirrored.
+    examples: Indices | None = None
 
     @property
     def window(self) -> Window:
@@ -91,6 +95,9 @@ class Cascade:
         parts["turn"] = Turn(**record["turn"]) if record.get("turn") else None
         parts["log_aspects"] = np.where(record["has_aspect"], record["log_aspects"], np.nan)
         parts["size_bonus"] = SizeBonus(**record["size_bonus"])
+        examples, count = parts.get("examples"), len(parts["templates"])
+        if examples is not None and (examples.shape, examples.dtype) != ((count, 2), np.int64):
+            raise DotboostError("a cascade's examples do not fit its templates")
         return cls(**parts)
 
     def with_rejection_thresholds(self, rejection_thresholds: ArrayLike) -> Self:
@@ -109,9 +116,21 @@ class Cascade:
 
     def traces(self, samples: Bytes) -> Array:
         """Each sample's running score after each template, as (templates, samples)."""
+        return np.cumsum(self._votes(samples)[1], axis=0, dtype=np.int32)
+
+    def fired(self, samples: Bytes) -> Floats:
+        """The share of each template's cells that each sample matches, as (templates, samples).
+
+        It is zero where the template does not vote for the sample.
+        """
+        similarities, cast = self._votes(samples)
+        cells = np.maximum(1, np.count_nonzero(self.templates, axis=(1, 2)))
+        return np.where(cast > 0, similarities / cells[:, None].astype(np.float32), 0)
+
+    def _votes(self, samples: Bytes) -> tuple[Bytes, NDArray[np.int8]]:
         similarities = _core.Samples(samples).similarities(self.templates)
         steps = zip(similarities, self.offsets, self.tables, strict=True)
-        return np.cumsum([votes(*step) for step in steps], axis=0, dtype=np.int32)
+        return similarities, np.array([votes(*step) for step in steps])
 
 
 def votes(similarities: Bytes, offset: int, table: NDArray[np.int8]) -> NDArray[np.int8]:

@@ -20,8 +20,9 @@ from dotboost.threads import parallel_map
 
 # The paper keeps 256 of 390 cells before any mask is learned.
 _STRONG_SHARE = 2 / 3
-_NEIGHBOUR_SIMILARITY = 0.9
-_FEWEST_NEIGHBOURS = 20
+# The paper's neighbours match this share of a template's cells. The SVM needs at least so many.
+_NEIGHBOUR_SIMILARITY, _FEWEST_NEIGHBOURS = 0.9, 20
+# The background samples that each SVM sees. Its time grows with them.
 _SVM_NEGATIVES = 1000
 # A mask's thresholds, in deviations of the weights.
 _THRESHOLDS = (-0.3, 0.0, 0.3)
@@ -63,6 +64,7 @@ def positive_pool(
 
     def masked(index: int) -> Pool:
         template, strength = templates[index], strengths[index]
+        example, mirrored = examples[objects.example[index]], objects.mirrored[index]
         if views.any():
             alike = views == views[index]
         else:
@@ -71,10 +73,8 @@ def positive_pool(
         if "none" in recipe.masks:
             kept.append((template, strength))
         if "outline" in recipe.masks:
-            inside = _outline_cells(examples[objects.example[index]], window)
-            kept.append(
-                (template * (inside[:, ::-1] if objects.mirrored[index] else inside), strength)
-            )
+            inside = _outline_cells(example, window)
+            kept.append((template * (inside[:, ::-1] if mirrored else inside), strength))
         if {"region", "bit"} & set(recipe.masks):
             weights = masks.bit_weights(template, samples[alike], negatives)
             worth = np.maximum(weights, 0).sum(axis=2)
@@ -82,7 +82,8 @@ def positive_pool(
         variants = np.array([variant for variant, _ in kept])
         worths = np.where(variants > 0, [worth for _, worth in kept], -1)
         aspect = aspects[alike].mean() if views.any() else aspects[index]
-        return Pool.of(strongest_cells(variants, worths, recipe.template_cells), 1, aspect)
+        strongest = strongest_cells(variants, worths, recipe.template_cells)
+        return Pool.of(strongest, 1, aspect, (example.position, int(mirrored)))
 
     return Pool.joined(list(parallel_map(masked, range(len(templates)))))
 

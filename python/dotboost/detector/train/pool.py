@@ -6,10 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from dotboost.arrays import Array, Bytes, Floats
+from dotboost.arrays import Array, Bytes, Floats, Indices
 from dotboost.dot.cascade import Window
 
+# Each round's templates come from the whole window, and from around this many random spots.
 _SPOTS = 5
+# A template's cell holds the bits that have more than this share of the cell's contrast.
+_LEAST_BIT_SHARE = 0.1
 # A template's cell holds up to this many of its strongest directions, for 25 pixels in the cell.
 _DIRECTIONS = 7
 
@@ -21,11 +24,19 @@ class Pool:
     signs: Floats
     # The log aspect ratio of the examples behind each template, or NaN.
     aspects: Floats
+    # As in `Cascade.examples`.
+    examples: Indices
 
     @classmethod
-    def of(cls, templates: Bytes, sign: float | Floats, aspect: float | Floats = np.nan) -> Self:
+    def of(
+        cls,
+        templates: Bytes,
+        sign: float,
+        aspect: float = np.nan,
+        example: tuple[int, int] = (-1, 0),
+    ) -> Self:
         signs, aspects = (np.full(len(templates), value, np.float32) for value in (sign, aspect))
-        return cls(templates, signs, aspects)
+        return cls(templates, signs, aspects, np.full((len(templates), 2), example, np.int64))
 
     @classmethod
     def empty(cls, window: Window) -> Self:
@@ -33,7 +44,7 @@ class Pool:
 
     @classmethod
     def joined(cls, pools: Sequence[Self]) -> Self:
-        parts = [(pool.templates, pool.signs, pool.aspects) for pool in pools]
+        parts = [(pool.templates, pool.signs, pool.aspects, pool.examples) for pool in pools]
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -61,7 +72,9 @@ def contrast_pool(contrast: Floats, most_cells: int, rng: np.random.Generator) -
     for sign in (1, -1):
         favoured = np.maximum(sign * contrast, 0)
         worth = favoured.sum(axis=2)
-        bits = np.packbits(favoured > 0.1 * worth[..., None], axis=2, bitorder="little")[..., 0]
+        bits = np.packbits(
+            favoured > _LEAST_BIT_SHARE * worth[..., None], axis=2, bitorder="little"
+        )[..., 0]
         odds = worth.ravel().astype(np.float64) ** 2 + 1e-30
         spots = rng.choice(worth.size, (_SPOTS, 1, 1), p=odds / odds.sum())
         distances = (rows - rows.flat[spots]) ** 2 + (columns - columns.flat[spots]) ** 2

@@ -10,9 +10,14 @@ from dotboost.dot.cascade import Window
 from dotboost.dot.regions import Regions
 from dotboost.geometry import boxes
 
-_PORTRAIT_CELL_PIXELS, _PORTRAIT_OBJECTS = 3, 200
-_MOST_VIEWS = 12
-_LEAST_PER_VIEW = 30
+# A cluster's mean picture: the pixels along a cell, and the most objects that are averaged.
+_MEAN_CELL_PIXELS, _MEAN_OBJECTS = 3, 200
+# The paper has 12 clusters. Each needs enough objects to learn a mask from.
+_MOST_VIEWS, _LEAST_PER_VIEW = 12, 30
+# The neighbours from which the embedding rebuilds each object.
+_NEIGHBOURS = 12
+# The descriptor's first channels, which are its gradient directions.
+_DIRECTIONS = 12
 # Boxes whose log aspect ratios spread less than this show one view.
 _ONE_VIEW_SPREAD = 0.15
 
@@ -35,10 +40,12 @@ def cluster_views(
     from sklearn.manifold import LocallyLinearEmbedding
     from threadpoolctl import threadpool_limits
 
-    hog = _core.Descriptor(8, 8, 1).describe(regions.raw)[:, :12].reshape(len(regions), -1)
+    hog = _core.Descriptor(8, 8, 1).describe(regions.raw)[:, :_DIRECTIONS].reshape(len(regions), -1)
     # Sums split over threads would differ in their last bits from one machine to the next.
     with threadpool_limits(1):
-        embedding = LocallyLinearEmbedding(n_neighbors=min(12, len(hog) - 1), eigen_solver="dense")
+        embedding = LocallyLinearEmbedding(
+            n_neighbors=min(_NEIGHBOURS, len(hog) - 1), eigen_solver="dense"
+        )
         plane = embedding.fit_transform(hog.astype(np.float64))
         return (
             KMeans(count, n_init=4, random_state=rng.integers(1 << 31))
@@ -49,10 +56,10 @@ def cluster_views(
 
 def cluster_means(regions: Regions, views: Indices, window: Window) -> Bytes:
     """The mean BGR picture of each view, in the window's shape."""
-    size = (_PORTRAIT_CELL_PIXELS * window.inner).astype(int).tolist()
+    size = (_MEAN_CELL_PIXELS * window.inner).astype(int).tolist()
     means = np.zeros((views.max() + 1, size[1], size[0], 3))
     for view, mean in enumerate(means):
-        own = regions[np.flatnonzero(views == view)[:_PORTRAIT_OBJECTS]]
+        own = regions[np.flatnonzero(views == view)[:_MEAN_OBJECTS]]
         for picture, box in zip(own.picture.tolist(), own.xyxy.tolist(), strict=True):
             mean += own.pictures[picture].crop(box, size) / len(own)
     return np.rint(means).astype(np.uint8)
