@@ -1,16 +1,15 @@
 """Start-up, overhead, the paper's case, threads and memory."""
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import dotboost
 import numpy as np
-from dotboost import Detector, Recipe
+from dotboost import Detector, Recipe, _core
 from dotboost.dot.cascade import NO_REJECTION
 from publishing import table
+from scaling import megabytes
 from sets import (
-    folder,
     load,
     milliseconds,
     mosaic,
@@ -20,9 +19,6 @@ from sets import (
     seconds,
     trained,
 )
-
-# Linux's own figure. That of `getrusage` starts from the parent's peak.
-PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
 
 
 def start_up(scratch):
@@ -53,11 +49,10 @@ def paper_scale():
     detector, _ = trained("cells", Recipe.paper(rounds=(40, 100, 500)))
     size = float(np.sqrt(detector.cascades[0].window.inner.prod())) * detector.recipe.cell_pixels
     images = [sample.image() for sample in load("cells", "test")[:30]]
-    whole = [
-        cascade.with_rejection_thresholds([NO_REJECTION] * 499 + [cascade.rejection_thresholds[-1]])
-        for cascade in detector.cascades
-    ]
-    unpruned = replace(detector, _assembly=replace(detector._assembly, cascades=whole))
+    record = detector._native.record()
+    for cascade in record["cascades"]:
+        cascade["rejection_thresholds"][:-1] = NO_REJECTION
+    unpruned = Detector.from_core(_core.Detector(record))
     for name, model in (("with", detector), ("without", unpruned)):
         elapsed = milliseconds(
             lambda image, model=model: model.detect(image, None, size, size), images
@@ -100,11 +95,15 @@ def threads():
     one_thread()
 
 
+def training_peak(name):
+    dotboost.set_num_threads(None)
+    Detector.train(load(name, "train"))
+    return megabytes("VmHWM")
+
+
 def memory():
-    code = (
-        f"import dotboost as d; d.Detector.train(d.Dataset.load({str(folder('signs'))!r})); {PEAK}"
-    )
-    yield "Peak memory when training on `signs`", f"{int(python('-c', code)) / 1024:.0f} MB"
+    (peak,) = on_every_core(training_peak, ["signs"])
+    yield "Peak memory when training on `signs`", f"{peak:.0f} MB"
 
 
 def main():

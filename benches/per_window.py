@@ -4,6 +4,7 @@ import numpy as np
 from dotboost import _core
 from dotboost.detector.train.mining import Assignment, random_windows
 from dotboost.detector.train.scenes import Scene
+from dotboost.detector.train.window_shapes import WindowShape
 from dotboost.dot.regions import Regions
 from dotboost.geometry import boxes
 from sets import load
@@ -22,11 +23,13 @@ def test_samples(name, detector):
     """The test split's objects and background windows, coded for the detector's window."""
     (objects, scenes), window = objects_and_scenes(name, "test"), cascade_of(detector).window
     smallest = np.quantile(boxes.sizes(objects.xyxy), 0.02)
-    windows = random_windows(scenes, window, smallest, _WINDOWS, np.random.default_rng(0))
+    windows = random_windows(
+        scenes, WindowShape(window, None), smallest, _WINDOWS, np.random.default_rng(0)
+    )
     background = windows[Assignment.of(windows, scenes).background()]
     return [
-        detector.recipe.coder.search().samples(window, places.raw)
-        for places in (objects, background)
+        detector.recipe.coder.search().samples(window, regions.raw)
+        for regions in (objects, background)
     ]
 
 

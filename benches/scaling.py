@@ -1,7 +1,7 @@
 """Time and memory for ten times the pixels, the objects, the images and the classes."""
 
 import multiprocessing
-import re
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +11,9 @@ from dotboost import ContextPrior, Detector, Matcher
 from publishing import table
 from rendered import Part, scene
 from sets import load, milliseconds, mosaic, on_every_core, one_thread, trained
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from memory import megabytes, reset_peak
 
 
 def detect_pixels(times):
@@ -68,16 +71,11 @@ CASES = {
 }
 
 
-def megabytes(field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
 def measure(name, times):
     one_thread()
     make, passes = CASES[name]
     job = make(times)
-    # This has Linux forget the peak so far.
-    Path("/proc/self/clear_refs").write_text("5")
+    reset_peak()
     return milliseconds(lambda _: job(), [None], passes), megabytes("VmHWM")
 
 

@@ -3,10 +3,9 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
-from dotboost import _core
+from dotboost import Detector, _core
 from publishing import table
 from sets import SUITE, load, milliseconds, on_every_core, one_thread, trained
 
@@ -20,15 +19,15 @@ def frames(name):
 def stage_row(name):
     """Each stage is the time that it adds to a detector cut short before it."""
     (detector, _), images = trained(name), frames(name)
-    assembly = detector._assembly
+    record = detector._native.record()
     blind = [
-        cascade.with_rejection_thresholds(np.full(len(cascade.rejection_thresholds), 1 << 14))
-        for cascade in assembly.cascades
+        cascade | {"rejection_thresholds": np.full_like(cascade["rejection_thresholds"], 1 << 14)}
+        for cascade in record["cascades"]
     ]
     # The first verifier stage follows the plain cascade, whose own work is suppression.
-    parts = [replace(assembly, cascades=blind, stages=[])]
-    parts += [replace(assembly, stages=assembly.stages[:count]) for count in range(4)]
-    models = [replace(detector, _assembly=part) for part in parts]
+    cuts = [{"cascades": blind, "stages": []}]
+    cuts += [{"stages": record["stages"][:count]} for count in (0, 1, 2, None)]
+    models = [Detector.from_core(_core.Detector(record | cut)) for cut in cuts]
     # The best of several turns on each image, since differences magnify noise.
     turns = [
         [[milliseconds(model.detect, [image], 1) for image in images] for model in models]
@@ -66,9 +65,9 @@ def main():
         "Read once",
         "Pyramid, coding, first template",
         "Rest of the scan",
-        "Glance",
-        "Look",
-        "Second look",
+        "Coarse verifier",
+        "Fine verifier",
+        "Later stages",
         "All",
     ]
     table("stages", header, list(map(stage_row, SUITE)))

@@ -1,4 +1,4 @@
-"""What each `unsafe` block buys: its kernel's time beside that of a copy with bounds checks."""
+"""What each use of `unsafe` buys: its kernel's time beside that of the safe way."""
 
 import json
 import re
@@ -11,35 +11,51 @@ from dotboost import _core
 from publishing import table
 
 ROOT = Path(__file__).parents[1]
-UNCHECKED = re.compile(r"unsafe (.*)get_unchecked\(([^()]*)\)")
+SCAN, FOREST = "scan, per 32-cell template", "descend a tree"
+# Each file's benchmark, and the replacement that makes its code safe.
 KERNELS = {
-    "template.rs": "scan, per 32-cell template",
-    "matrix.rs": "network, forwards",
+    "dot/template.rs": (SCAN, r"unsafe (.*)get_unchecked\(([^()]*)\)", r"\1get(\2).unwrap()"),
+    "prior/gather.rs": (FOREST, r'cfg\(target_arch = "x86_64"\)', "cfg(any())"),
 }
 
 
-def microseconds(benches):
-    level = _core.simd_level()
-    command = ["cargo", "bench", "--quiet", "--bench", "kernels", "--"]
-    wanted = f"^({'|'.join(KERNELS.values())})/{level}"
-    subprocess.run([*command, wanted], cwd=benches, stdout=subprocess.DEVNULL, check=True)
-    files = (
-        benches.parent / "target/criterion" / name / level / "new/estimates.json"
-        for name in KERNELS.values()
-    )
-    return [json.loads(file.read_text())["median"]["point_estimate"] / 1000 for file in files]
+def microseconds(copy):
+    """Each benchmark's time, by its name and its SIMD level."""
+    command = ["cargo", "bench", "--quiet", "--bench", "kernels", "--", f"^({SCAN}|{FOREST})/"]
+    subprocess.run(command, cwd=copy / "benches", stdout=subprocess.DEVNULL, check=True)
+    return {
+        file.parts[-4:-2]: json.loads(file.read_text())["median"]["point_estimate"] / 1000
+        for file in copy.glob("target/criterion/*/*/new/estimates.json")
+    }
 
 
-if __name__ == "__main__":
+def main():
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch)
         for folder in ("rust", "benches/kernels"):
             shutil.copytree(ROOT / folder, copy / folder)
         for file in ("Cargo.toml", "Cargo.lock", "benches/Cargo.toml"):
             shutil.copy(ROOT / file, copy / file)
-        unchecked = microseconds(copy / "benches")
-        for file in (copy / "rust/core/src" / name for name in KERNELS):
-            file.write_text(UNCHECKED.sub(r"\1get(\2).unwrap()", file.read_text()))
-        times = zip(KERNELS.items(), unchecked, microseconds(copy / "benches"), strict=True)
-    rows = [[*names, f"{us:.1f}", f"{slow / us:.2f}x"] for names, us, slow in times]
-    table("unchecked", ["File", "Benchmark", "µs", "With checks"], rows)
+        fast = microseconds(copy)
+        for name, (_, pattern, replacement) in KERNELS.items():
+            file = copy / "rust/core/src" / name
+            text, count = re.subn(pattern, replacement, file.read_text("utf-8"))
+            assert count, f"{name} no longer holds {pattern}"
+            file.write_text(text, "utf-8")
+        safe = microseconds(copy)
+    keys = {file: (name, _core.simd_level()) for file, (name, *_) in KERNELS.items()}
+    rows = [
+        [file, key[0], f"{fast[key]:.1f}", f"{safe[key] / fast[key]:.2f}x"]
+        for file, key in keys.items()
+    ]
+    table("unchecked", ["File", "Benchmark", "µs", "In safe code"], rows)
+    rows = [
+        [level, f"{us:.1f}", f"{fast[FOREST, 'scalar'] / us:.2f}x"]
+        for (name, level), us in sorted(fast.items())
+        if name == FOREST
+    ]
+    table("traversal", ["Traversal", "µs", "Gain"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -4,6 +4,7 @@ from pathlib import Path
 import dotboost
 import pytest
 from drawn import QUICK, QUICK_PRIOR, frames, roads, sprite
+from filelock import FileLock
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -18,14 +19,39 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def detector():
-    """Finds the "badge" of drawn.py, from about 40 pixels up."""
-    return dotboost.Detector.train(frames(12, seed=0), dotboost.Recipe(effort=0.5))
+def shared_model(tmp_path_factory):
+    """Gives `train()`, which only the first process of a run to ask for that name calls.
+
+    DOTBOOST_TEST_MODELS may name a folder that keeps the models from one run to the next.
+    """
+    own = tmp_path_factory.getbasetemp()
+    of_run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    folder = Path(os.environ.get("DOTBOOST_TEST_MODELS") or of_run / "models")
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def shared(name, train):
+        path = folder / f"{name}.dotboost"
+        with FileLock(folder / f"{name}.lock"):
+            if path.exists():
+                return dotboost.load(path)
+            model = train()
+            model.save(path)
+            return model
+
+    return shared
 
 
 @pytest.fixture(scope="session")
-def two_classes():
-    return dotboost.Detector.train(frames(12, seed=0, kinds=("left", "right")), QUICK)
+def detector(shared_model):
+    """Finds the "badge" of drawn.py, from about 40 pixels up."""
+    recipe = dotboost.Recipe(effort=0.5)
+    return shared_model("detector", lambda: dotboost.Detector.train(frames(12, seed=0), recipe))
+
+
+@pytest.fixture(scope="session")
+def two_classes(shared_model):
+    data = frames(12, seed=0, kinds=("left", "right"))
+    return shared_model("two classes", lambda: dotboost.Detector.train(data, QUICK))
 
 
 @pytest.fixture(scope="session")
@@ -34,8 +60,9 @@ def badge_matcher():
 
 
 @pytest.fixture(scope="session")
-def prior():
-    return dotboost.ContextPrior.train(roads(30, seed=0), recipe=QUICK_PRIOR)
+def prior(shared_model):
+    data = roads(30, seed=0)
+    return shared_model("prior", lambda: dotboost.ContextPrior.train(data, recipe=QUICK_PRIOR))
 
 
 @pytest.fixture(autouse=True)

@@ -19,11 +19,11 @@ from dotboost import (
     PriorRecipe,
     Recipe,
 )
-from dotboost.model import model_file
 from drawn import background, frames
 from fuzz.using import use
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from model_files import ModelFile
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::dotboost.DotboostWarning",
@@ -222,8 +222,8 @@ def spoil(value, rng):
 
 @pytest.mark.parametrize("kind", ["detector", "badge_matcher", "prior"])
 def test_an_impossible_model_with_a_valid_checksum(request, tmp_path, kind):
-    request.getfixturevalue(kind).save(tmp_path / "model")
-    sound, rng, refused = model_file.read(tmp_path / "model"), np.random.default_rng(0), 0
+    sound = ModelFile.parse(request.getfixturevalue(kind).to_bytes())
+    rng, refused = np.random.default_rng(0), 0
     for _ in range(250):
         contents = copy.deepcopy(sound)
         name = rng.choice(sorted(contents.arrays))
@@ -238,7 +238,7 @@ def test_an_impossible_model_with_a_valid_checksum(request, tmp_path, kind):
             contents.arrays[name] = [array[1:], array.ravel(), array.astype(np.float64), array.T][
                 rng.integers(4)
             ]
-        model_file.write(tmp_path / "model", contents)
+        (tmp_path / "model").write_bytes(contents.to_bytes())
         try:
             use(dotboost.load(tmp_path / "model"))
         except DotboostError:

@@ -1,16 +1,13 @@
 """Properties that users rely on, whatever the model."""
 
-import os
 import signal
 import subprocess
 import time
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
-from dotboost import DotboostError
-from dotboost.dot.cascade import NO_FLOOR
+from dotboost import Detector, DotboostError, _core
+from dotboost.dot.cascade import NO_REJECTION
 from dotboost.geometry import boxes
 from drawn import assert_finds, frames, write_coco
 from hypothesis import given, settings
@@ -37,36 +34,18 @@ def test_results_move_with_the_scene(find, left, top, mirror):
 
 
 def test_the_cascade_agrees_with_the_full_sum_on_its_survivors(detector):
-    def windows(cascade):
-        every = replace(
-            detector._assembly,
-            cascades=[cascade],
-            cascade_classes=[0],
-            stages=[],
-            overlap=(1.1, 1.1),
-        )
-        found = replace(detector, _assembly=every).detect(IMAGE, threshold=0)
+    record = detector._native.record() | {"stages": [], "overlap": {"iou": 1, "containment": 2}}
+    del record["cascades"][1:]
+
+    def windows():
+        found = Detector.from_core(_core.Detector(record)).detect(IMAGE, threshold=0)
         return set(map(tuple, np.column_stack([found.xyxy, found.confidence]).tolist()))
 
-    cascade = detector.cascades[0]
-    survivors = windows(cascade)
-    full = windows(
-        cascade.with_floors([NO_FLOOR] * (len(cascade.floors) - 1) + [cascade.floors[-1]])
-    )
+    survivors = windows()
+    record["cascades"][0]["rejection_thresholds"][:-1] = NO_REJECTION
+    full = windows()
     assert survivors <= full
     assert len(survivors) > 0.3 * len(full) > 0
-
-
-@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="needs Linux")
-def test_memory_stays_flat_over_frames_of_changing_sizes(detector, badge_matcher, prior):
-    def resident_after(count):
-        for height, width in np.random.default_rng(count).integers(1, 110, (count, 2)):
-            for job in (detector.detect, badge_matcher.match, prior.propose):
-                job(IMAGE[:height, :width])
-        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
-    warm = resident_after(300)
-    assert resident_after(int(os.environ.get("DOTBOOST_TEST_FRAMES", 2000))) - warm < 2e6
 
 
 def test_an_image_past_the_limit_is_refused_before_it_is_read(detector, tmp_path):

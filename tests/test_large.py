@@ -1,14 +1,15 @@
 """The largest inputs that users bring. They take minutes, so they run only on request."""
 
+import multiprocessing
 import os
-import subprocess
 import sys
 
 import cv2
 import numpy as np
 import pytest
-from dotboost import Dataset, Detector, Matcher
+from dotboost import ContextPrior, Dataset, Detector, Matcher
 from drawn import QUICK, assert_finds, frames
+from memory import training_peak
 from shapes import circle, draw, ground, photo
 
 pytestmark = pytest.mark.skipif(
@@ -31,7 +32,7 @@ def test_80_000_dots_are_all_found():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
-@pytest.mark.parametrize("model", ["Detector", "ContextPrior"])
+@pytest.mark.parametrize("model", [Detector, ContextPrior])
 def test_1000_photos_of_12_megapixels_train_within_2_gb(tmp_path, model):
     (sample,) = frames(1, seed=0)
     files = [tmp_path / f"{index}.jpg" for index in range(1000)]
@@ -41,9 +42,5 @@ def test_1000_photos_of_12_megapixels_train_within_2_gb(tmp_path, model):
     corners = np.indices((12, 13)).reshape(2, -1).T * (320, 240)
     xyxy = (sample.xyxy + np.tile(corners, 2)[:, None]).reshape(-1, 4)
     Dataset.from_arrays(files, [xyxy] * len(files)).save(tmp_path / "labels.json")
-    code = (
-        f"import dotboost; dotboost.{model}.train(dotboost.Dataset.load('labels.json'));"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    )
-    kilobytes = int(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path))
-    assert kilobytes < 2e6
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(training_peak, (model, tmp_path / "labels.json")) < 2000
