@@ -38,6 +38,8 @@ class Output:
         """
         self.path = path
         format = format or _BY_SUFFIX.get(path.suffix.lower() if path else "", "jsonl")
+        if ids and format != "coco":
+            raise DotboostError("--ids is for --format coco")
         self.is_folder = format == "yolo"
         self.write: Callable[[Iterable[Record]], None]
         if format != "yolo":

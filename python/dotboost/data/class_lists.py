@@ -71,7 +71,10 @@ class ClassLists:
     def used(self) -> list[Path]:
         """The files that gave names."""
         found = [self._chosen, *self._found.values()]
-        return list(dict.fromkeys(one.path for one in found if isinstance(one, Manifest)))
+        paths = (one.path for one in found if isinstance(one, Manifest))
+        # One file may have been reached by a relative path and by a whole one.
+        longest_first = sorted(paths, key=lambda path: -len(path.parts))
+        return sorted({path.absolute(): path for path in longest_first}.values())
 
 
 def _names_in(folder: Path) -> Manifest | None:

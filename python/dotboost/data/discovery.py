@@ -16,7 +16,7 @@ from dotboost.data.locating import ImageLocator
 from dotboost.data.manifest import YAML_SUFFIXES, Listing, Manifest, list_images, read_manifest
 from dotboost.data.naming import TRAIN, distinctive, split_named
 from dotboost.data.readers import FORMATS, LABEL_SUFFIXES, ONE_PER_IMAGE, read_label_file
-from dotboost.data.yolo_layout import backgrounds, read_listed
+from dotboost.data.yolo_layout import background, read_listed, without_labels
 from dotboost.errors import DotboostError, listed
 from dotboost.io.files import walk
 
@@ -74,10 +74,13 @@ def discover(path: Path, images: Path | None, format: str | None) -> Discovery:
         found.files = _files_of_format(files, found, class_lists)
         found.locator.locate(found.records, found.one_per_image)
         if contents is not None and found.format == "yolo":
-            found.files += backgrounds(found.records, root)
+            found.files += map(background, without_labels(found.records, root))
             # A manifest above the folder still says which of its images are in which split.
             if not manifest and (above := class_lists(root)):
                 found.listing = list_images(above, images)
+        elif contents is not None and found.one_per_image:
+            left_out = without_labels(found.records, root)
+            found.problems += [("left out images with no label file", x.name) for x in left_out]
     found.settings += class_lists.used()
     return found
 

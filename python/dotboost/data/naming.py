@@ -14,9 +14,10 @@ HELD_OUT, ALL = "held-out", "all"
 # The splits that are kept from training, in the order in which evaluation prefers them.
 HELD_OUT_SPLITS = ("test", "valid", "holdout", "eval", "dev")
 _SPLIT_WORDS = {
-    "train": "train training trainval entrainement entrenamiento treino treinamento 训练 训练集",
-    "valid": "val valid validation validate validacion validacao 验证 验证集",
-    "test": "test testing teste prueba 测试 测试集",
+    "train": "train training trainval trn entrainement entrenamiento treino treinamento"
+    " 训练 训练集",
+    "valid": "val valid validation validate vld validacion validacao 验证 验证集",
+    "test": "test testing tst teste prueba 测试 测试集",
     "holdout": "holdout heldout",
     "eval": "eval evaluation",
     "dev": "dev",

@@ -11,16 +11,20 @@ from dotboost.data.discovery import UNREADABLE, Discovery
 from dotboost.data.formats.documents import read_lines
 from dotboost.data.formats.entries import ImageRecord
 from dotboost.data.image_index import Folder, folder_of
-from dotboost.data.naming import is_trainval, split_in, split_named, subset_name
+from dotboost.data.naming import distinctive, is_trainval, split_in, split_named, subset_name
 from dotboost.errors import DotboostError
 from dotboost.io.images import SUFFIXES
 
 # The splits of each record: mostly one, but perhaps none or several.
 Splits: TypeAlias = dict[ImageRecord, set[str]]
+# Training, validation and test.
+_MOST_SPLITS = 3
 # The folders of Pascal VOC whose lists are for other tasks than detection.
 _OTHER_TASKS = ("Layout", "Segmentation", "Action")
 # A list's line may go on after the image's name, with its label file or a class.
 _AFTER_IMAGE = re.compile(rf"({'|'.join(map(re.escape, sorted(SUFFIXES)))})\s.*", re.IGNORECASE)
+# Pascal VOC's list for one class says after each name whether the image has that class.
+_HAS_CLASS = re.compile(r"\s+(-1|0|1)$")
 
 
 def assign_splits(found: Discovery) -> Splits:
@@ -84,18 +88,15 @@ def _from_names(found: Discovery, records: list[ImageRecord]) -> Splits:
 
 def _from_lists(found: Discovery) -> dict[str, set[str]]:
     """The splits of the images that files such as ImageSets/Main/val.txt list, by absolute path."""
-    labels = {record.file for record in found.records if record.annotations or record.images}
     lines: list[ImageRecord] = []
-    for path in found.contents:
-        if path.suffix.lower() != ".txt" or path in labels or path.parent.name in _OTHER_TASKS:
-            continue
+    for path in _list_files(found):
         try:
-            names = (
-                [line.strip('"') for _, line in read_lines(path)] if split_named(path.stem) else []
-            )
+            names = [line.strip('"') for _, line in read_lines(path)]
         except DotboostError as error:
             found.problems.append((UNREADABLE, str(error)))
             continue
+        if not split_named(path.stem):
+            names = [_HAS_CLASS.sub("", name) for name in names]
         lines += [ImageRecord(path, [_AFTER_IMAGE.sub(r"\1", name)]) for name in names]
     found.locator.locate(lines, one_per_image=False)
     members: dict[str, set[str]] = defaultdict(set)
@@ -107,3 +108,31 @@ def _from_lists(found: Discovery) -> dict[str, set[str]]:
                 own.add(subset_name(line.file.stem))
     found.settings += dict.fromkeys(line.file for line in lines if line.images)
     return members
+
+
+def _list_files(found: Discovery) -> list[Path]:
+    """The text files that are named for a split alone; or else those such as 2007_val.txt."""
+    labels = {record.file for record in found.records if record.annotations or record.images}
+    texts = [
+        path
+        for path in found.contents
+        if path.suffix.lower() == ".txt"
+        and path not in labels
+        and path.parent.name not in _OTHER_TASKS
+    ]
+    return [path for path in texts if split_named(path.stem)] or [
+        path for path in texts if split_in(path.stem)
+    ]
+
+
+def possible_splits(found: Discovery, records: Iterable[ImageRecord]) -> list[str]:
+    """The folders or label files that may be splits under names that are not known.
+
+    There are two or three of those. More, or a series such as cam1 and cam2, are parts of one set.
+    """
+    files = {record.file for record in records if record.annotations}
+    folders = _own_folders(files)
+    paths = ([*folders[file.parent], *[file.stem] * (not found.one_per_image)] for file in files)
+    names = sorted({next(filter(distinctive, path), "") for path in paths} - {""})
+    series = {re.sub(r"\d+", "", name) for name in names}
+    return names if len(series) > 1 and len(names) <= _MOST_SPLITS else []

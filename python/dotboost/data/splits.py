@@ -18,7 +18,7 @@ from dotboost.data.naming import (
     split_named,
     stem_of,
 )
-from dotboost.data.split_sources import Splits, assign_splits
+from dotboost.data.split_sources import Splits, assign_splits, possible_splits
 from dotboost.errors import DotboostError, listed
 
 _ADVICE = f"(to choose, pass split= with a file's or folder's name, or {ALL})"
@@ -50,8 +50,16 @@ def select(found: Discovery, wanted: str | None) -> Selection:
         splits |= {record: {TRAIN} for record in loose}
         counts[TRAIN] = len(loose)
     sizes = dict(sorted(counts.items()))
-    if named or wanted == ALL or (wanted is None and not counts):
+    if named or wanted == ALL:
         return Selection(named or list(splits), wanted, sizes)
+    if not counts:
+        if wanted is not None:
+            raise DotboostError(
+                f"{found.root} has no {wanted} split, nor any other: leave out split="
+            )
+        problem = f"took as one set what may be splits {_ADVICE}"
+        found.problems += [(problem, name) for name in possible_splits(found, loose)]
+        return Selection(list(splits), None, sizes)
 
     labelled = {split for record, own in splits.items() if record.annotations for split in own}
     chosen = _choose(list(sizes), labelled, wanted, found.root)

@@ -42,7 +42,7 @@ def read_listed(
             continue
         if file and file.format != format:
             file = read_label_file(file.path, manifest_of, format)
-        file = file or _background(image)
+        file = file or background(image)
         (record,) = file.records
         record.names, record.optional = [str(image)], False
         record.images = [image] if os.path.isfile(image) else []
@@ -56,7 +56,8 @@ def _labels_of(images: list[Path]) -> dict[Path, Path]:
     places = {folder: _label_folders(folder) for folder in {image.parent for image in images}}
     labels = {}
     for image in images:
-        paths = (folder / f"{image.stem}.txt" for folder in places[image.parent])
+        names = f"{image.stem}.txt", f"{image.stem}.TXT"
+        paths = (folder / name for folder in places[image.parent] for name in names)
         if path := next(filter(os.path.isfile, paths), None):
             labels[image] = path
     return labels
@@ -79,7 +80,7 @@ def _orphans(
                     yield file
 
 
-def backgrounds(records: Iterable[ImageRecord], root: Path) -> Iterator[LabelFile]:
+def without_labels(records: Iterable[ImageRecord], root: Path) -> Iterator[Path]:
     """The images that have no label file, in the folders of those that have."""
     labelled: dict[Path, set[str]] = defaultdict(set)
     for image in (image for record in records for image in record.images):
@@ -89,10 +90,10 @@ def backgrounds(records: Iterable[ImageRecord], root: Path) -> Iterator[LabelFil
         # Where all splits share a folder of images, the rest of it may be another split's.
         if own_split in (None, split_named(*folder_of(folder))):
             unlabelled = (one for one in images_in(folder) if stem_of(one.name) not in stems)
-            yield from (_background(one) for one in unlabelled if one.name != CONTACT_SHEET)
+            yield from (one for one in unlabelled if one.name != CONTACT_SHEET)
 
 
-def _background(image: Path) -> LabelFile:
+def background(image: Path) -> LabelFile:
     """The image stands in for the label file that it lacks."""
     problem = ("took images with no label file as backgrounds", image.name)
     file = LabelFile(image, problems=[problem])

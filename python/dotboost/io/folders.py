@@ -1,6 +1,7 @@
 """Choosing the files of a folder that are to be read, and naming the pictures that are not."""
 
 import os
+import re
 import warnings
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
@@ -14,12 +15,15 @@ VIDEO_SUFFIXES = frozenset(
     | {".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
     | {".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"}
 )
-# Pictures that no decoder here reads: cameras' raw files, and scientific and editors' formats.
+# Pictures that a folder does not give: cameras' raw files, and scientific and editors' formats.
 _UNREAD_SUFFIXES = frozenset(
     {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".raw", ".rw2", ".srw"}
     | {".czi", ".dcm", ".dm3", ".dm4", ".exr", ".fit", ".fits", ".lif", ".mrc", ".nd2", ".nii"}
     | {".dds", ".ico", ".jxl", ".jxr", ".pcx", ".psd", ".qoi", ".svg", ".tga", ".xcf"}
+    | {".hdr", ".pam", ".pfm", ".ras", ".sr"}
 )
+# How GIF, BMP, PNM and JPEG 2000 files begin. `format_of` knows the other formats.
+_SIGNATURE = re.compile(rb"GIF8[79]a|BM....\0{4}|P[1-6]\s[\d#]|\0{3}\x0cjP  |\xffO\xffQ", re.DOTALL)
 
 
 def select(files: Iterable[Path], suffixes: Container[str], place: object) -> Iterator[Path]:
@@ -47,7 +51,8 @@ def _may_hold_pictures(file: Path) -> bool:
         return True
     try:
         with reading(file) as opened:
-            return format_of(opened.read(SIGNATURE_BYTES)) != "other"
+            start = opened.read(SIGNATURE_BYTES)
+        return format_of(start) != "other" or bool(_SIGNATURE.match(start))
     except DotboostError:
         # A pattern may match a folder.
         return os.path.isdir(file)

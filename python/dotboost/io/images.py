@@ -30,6 +30,7 @@ from dotboost.io.pixels import TOO_LARGE, ValueRange, to_8_bit
 SUFFIXES = frozenset(
     {".avif", ".bmp", ".dib", ".gif", ".heic", ".heif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg"}
     | {".jpg", ".mpo", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+    | {".hif", ".jpf", ".jpx"}
 )
 
 
