@@ -10,7 +10,7 @@ import pytest
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 START = """
-import resource, sys, numpy as np, dotboost
+import os, resource, sys, numpy as np, dotboost
 dotboost.set_num_threads(1)
 detector, matcher, prior = (
     dotboost.load(f"{sys.argv[1]}/{kind}-1.dotboost") for kind in ("detector", "matcher", "prior")
@@ -64,11 +64,6 @@ def folder(tmp_path_factory):
         ("matcher.add(np.zeros((9000, 9), 'u1'))", "at most 8192 pixels"),
         ("prior.propose(scene, 10**9)", "n must be a whole number"),
         ("prior.search(scene, print, 10**9)", "budget must be a whole number"),
-        (
-            "held = matcher.to_contents(); held.settings['templates'] *= 10_001; "
-            "matcher.from_contents(held)",
-            "at most 10000 templates",
-        ),
         ("dotboost.Dataset.load('huge.json')", "over the limit of 1024 MB"),
         ("dotboost.Dataset.load('deep.json')", "deep.json"),
         ("dotboost.Dataset.load('deep.xml')", "deep.xml"),
@@ -79,6 +74,11 @@ def test_input_past_a_limit_is_refused_in_little_memory(folder, code, cause):
     last = capped(code, 200, folder).stderr.splitlines()[-1]
     assert last.startswith("dotboost.DotboostError"), last
     assert cause in last
+
+
+def test_a_matcher_holds_at_most_10_000_templates(folder):
+    code = "record = matcher._native.record(); record['templates'] *= 10_001; "
+    assert "at most 10000" in capped(code + "dotboost._core.Matcher(record)", 8000, folder).stderr
 
 
 @pytest.mark.parametrize(
@@ -92,3 +92,38 @@ image[-240:, -320:] = __import__("cv2").imread(scene, 0)
 """
     result = capped(f"{image}print(len({code}))", 1500, folder)
     assert result.stdout.strip() == ("1" if "prior" in code else "2"), result.stderr
+
+
+SHORT_OF_MEMORY = """
+dotboost.set_num_threads({threads})
+image = np.tile(__import__("cv2").imread(scene), (8, 8, 1))
+deep, outcomes = image[..., 0].astype("u2") * 16, set()
+for megabytes in [0, 2, 5, 10, 15, 20, 30, 40, 50, 65, 80, 100, 130, 500]:
+    if not (child := os.fork()):
+        limit = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (limit + (megabytes << 20),) * 2)
+        try:
+            {code}
+        except MemoryError:
+            os._exit(1)
+        os._exit(0)
+    outcomes.add(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    if 0 in outcomes:
+        break
+print(sorted(outcomes))
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "threads"),
+    [
+        ("detector.detect(image)", 1),
+        ("detector.detect(deep)", 2),
+        ("matcher.match(image)", 1),
+        ("prior.propose(image, 1_000_000)", 1),
+        ("dotboost.load(f'{sys.argv[1]}/detector-1.dotboost')", 1),
+    ],
+)
+def test_running_out_of_memory_is_an_exception(folder, code, threads):
+    result = capped(SHORT_OF_MEMORY.format(code=code, threads=threads), 2000, folder)
+    assert (result.stdout.strip(), result.stderr) == ("[0, 1]", "")

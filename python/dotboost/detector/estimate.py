@@ -21,6 +21,8 @@ class Estimate:
     ap50_range: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
+        for name in ("ap50", "ap75", "precision", "recall"):
+            object.__setattr__(self, name, float(getattr(self, name)))
         if self.ap50_range is not None:
             low, high = self.ap50_range
             object.__setattr__(self, "ap50_range", (low, high))

@@ -172,7 +172,7 @@ class Detector(Model):
             raise DotboostError("found holds a box that is not finite")
         method = check_choice("method", method, METHODS)
         pixels = self.pixels(image, value_range)
-        return self._gallery.transfer(pixels, found, method)
+        return self._gallery.transfer(pixels, found, method, self.cascades, self.recipe.coder)
 
     def count_windows(self, width: int, height: int) -> int:
         """About how many windows `detect` tests in an image of this size."""

@@ -50,7 +50,9 @@ def boost(
         gains[: len(uses)] -= uses
         best = gains.argmax()
         uses[best : best + 1] += 1
-        steps.append((pool.templates[best], offsets[best], tables[best], pool.aspects[best]))
+        parts = (pool.templates, offsets, tables, pool.aspects, pool.examples)
+        steps.append([part[best] for part in parts])
         lag -= labels * votes(similarities[best], offsets[best], tables[best]) / _core.SCORE_UNIT
-    templates, offsets, tables, aspects = map(np.array, zip(*steps, strict=True))
-    return Cascade(templates, offsets, tables, np.full(rounds, NO_REJECTION, np.int16), aspects)
+    templates, offsets, tables, aspects, examples = map(np.array, zip(*steps, strict=True))
+    thresholds = np.full(rounds, NO_REJECTION, np.int16)
+    return Cascade(templates, offsets, tables, thresholds, aspects, examples=examples)

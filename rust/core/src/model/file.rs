@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::format1;
 use crate::model::record::{Array, Record, Values};
+use crate::runtime::check_memory;
 
 const FORMAT_VERSION: u64 = 2;
 /// The entry of safetensors' metadata that holds the header.
@@ -52,6 +53,8 @@ impl Contents {
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Contents> {
+    // The arrays are copied once, and once more into the model's own layout.
+    check_memory(bytes.len().saturating_mul(2))?;
     let unreadable = || refusal("is not a dotboost model, or is damaged");
     let (text, arrays) = read_safetensors(bytes).ok_or_else(unreadable)?;
     let json = format1::standard_json(&text);

@@ -22,7 +22,7 @@ use crate::prior::channels::{Channels, Layout};
 use crate::prior::forest::Forest;
 use crate::prior::sampling::{Sampler, Sampling};
 use crate::prior::traversal::PackedForest;
-use crate::runtime::Workspace;
+use crate::runtime::{Workspace, check_memory};
 
 /// The most windows in one call, which take 80 MB.
 const MAX_WINDOWS: usize = 5_000_000;
@@ -95,6 +95,7 @@ impl ContextPrior {
             let pixels = image.to_pixels(workspace.level, self.value_range, bytes)?;
             pyramid.rebuild(workspace, pixels, self.layout.finest_step())?;
             channels.rebuild(workspace, self.layout, pyramid)?;
+            check_memory(self.sampler.memory(channels, count))?;
             Ok(self.sampler.sample(channels, count, &mut Rng::with_seed(seed)))
         })
     }

@@ -81,6 +81,14 @@ impl Prediction {
 }
 
 impl Sampler {
+    /// More bytes than it takes to draw `count` windows, and for the caller to copy them.
+    pub fn memory(&self, channels: &Channels, count: usize) -> usize {
+        let patches = self.patches(channels, count).max(self.sampling.ranked_patches);
+        let trees = self.regression.trees() + self.ranking.as_ref().map_or(0, PackedForest::trees);
+        let per_patch = 4 * size_of::<Prediction>() + trees * size_of::<u32>();
+        patches.saturating_mul(per_patch).saturating_add(2 * count * size_of::<Rect>())
+    }
+
     fn patches(&self, channels: &Channels, windows: usize) -> usize {
         windows.div_ceil(self.sampling.windows_per_patch).clamp(1, channels.cells.iter().product())
     }

@@ -4,4 +4,4 @@ pub mod simd;
 pub mod threads;
 mod workspace;
 
-pub use workspace::{Workspace, grow};
+pub use workspace::{Workspace, check_memory, grow};

@@ -6,12 +6,12 @@ use dotboost::internals::error::ensure;
 use dotboost::internals::image::pyramid::Pyramid;
 use dotboost::internals::prior::channels::{self, Feature, Layout};
 use dotboost::internals::prior::forest::{Forest, Gaussian};
-use dotboost::internals::runtime::Workspace;
+use dotboost::internals::runtime::{Workspace, check_memory};
 use dotboost::internals::train::tree::{self, Entropy, Patch, TreeConfig};
 use numpy::{PyReadonlyArray2, PyReadonlyArrayDyn, prelude::*};
 use pyo3::prelude::*;
 
-use crate::convert::{Array, Result, array, level, now_and_then, pixels, values};
+use crate::convert::{Array, Failure, Result, array, level, now_and_then, pixels, values};
 use crate::record::from_python;
 
 #[pyclass(frozen, from_py_object, module = "dotboost._core")]
@@ -82,6 +82,8 @@ pub fn grow_tree<'py>(
 ) -> PyResult<NewTree<'py>> {
     let (py, count, pool) = (places.py(), places.shape()[0], features(&pool)?);
     let (places, targets) = (values(&places, &[count, 3])?, values(&targets, &[count, 4])?);
+    // A patch takes a byte for each feature, and less than 200 for its place and its moments.
+    check_memory(count * (pool.len() + 200)).map_err(Failure::from)?;
     let patches = patches(&images, places, targets, &pool)?;
     let [tests, min_leaf_patches, max_depth, seed] = limits;
     let config = TreeConfig {
