@@ -9,7 +9,7 @@ from dotboost.io.files import PathLike, as_path, read_file
 
 
 def load(path: PathLike) -> Any:
-    """Open a Detector, Matcher or ContextPrior. The file holds only data: no code in it is run."""
+    """Open a Detector, Matcher, ContextPrior or Calibration. No code in the file is run."""
     content = read_file(as_path(path, "the model"))
     try:
         core = _core.model_from_bytes(content)

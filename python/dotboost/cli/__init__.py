@@ -7,7 +7,10 @@ import click
 
 from dotboost.cli.messages import as_messages
 
-_COMMANDS = ["demo", "label", "train", "detect", "match", "propose", "evaluate", "inspect"]
+_COMMANDS = [
+    *("demo", "label", "train", "detect", "match"),
+    *("calibrate", "propose", "evaluate", "inspect"),
+]
 
 
 class _Commands(click.Group):

@@ -36,8 +36,7 @@ def inspect(target: Path, read: Callable[[Path], Dataset], output: Path, overwri
     from dotboost.inspection.data import inspect_data
     from dotboost.inspection.models import inspect_model
 
-    if output.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise DotboostError(f"cannot write {output}: its name must end in .png or .jpg")
+    check_picture_name(output)
     # The report lists what loading would warn of.
     with warnings.catch_warnings(action="ignore", category=DotboostWarning):
         data = None if model_file.is_model(target) else read(target)
@@ -50,3 +49,8 @@ def inspect(target: Path, read: Callable[[Path], Dataset], output: Path, overwri
     write_image(output, picture)
     click.echo(text)
     click.echo(f"Drew {output}.", err=True)
+
+
+def check_picture_name(path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise DotboostError(f"cannot write {path}: its name must end in .png or .jpg")

@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 
 from dotboost.arrays import Bytes
+from dotboost.calibration.drawing import draw_grid
+from dotboost.calibration.model import Calibration
 from dotboost.detector.model import Detector
 from dotboost.inspection.matchers import matcher_sections, template_summary
 from dotboost.matcher.model import Matcher
@@ -18,9 +20,11 @@ Sections = Iterator[tuple[str, list[Bytes]]]
 _MOST_PICTURES, _MOST_SECTIONS = 40, 30
 _FOR, _AGAINST = (130, 255, 130), (130, 130, 255)
 _SIDE = 190
+# The frame that is drawn for a calibration that has no size, and the largest side of any.
+_ANY_FRAME, _LARGEST_FRAME = (1280, 960), 10_000
 
 
-def inspect_model(model: Detector | Matcher | ContextPrior) -> tuple[str, Bytes]:
+def inspect_model(model: Detector | Matcher | ContextPrior | Calibration) -> tuple[str, Bytes]:
     settings: dict[str, Any]
     if isinstance(model, Detector):
         public = (
@@ -41,6 +45,9 @@ def inspect_model(model: Detector | Matcher | ContextPrior) -> tuple[str, Bytes]
         for index, one in enumerate(model.templates[:_MOST_SECTIONS], 1):
             settings[f"template {index}"] = template_summary(one)
         sections = matcher_sections(model)
+    elif isinstance(model, Calibration):
+        settings = {name: getattr(model, name) for name in ("image_size", "pixel_size", "error")}
+        sections = _calibration(model)
     else:
         settings = {name: getattr(model, name) for name in ("class_names", "features", "position")}
         settings, sections = settings | asdict(model.recipe), _prior(model)
@@ -79,3 +86,9 @@ def _prior(prior: ContextPrior) -> Sections:
         for use in prior.attention()
     ]
     yield "Where in a patch the trees look: for the box, and for the rank", pictures
+
+
+def _calibration(calibration: Calibration) -> Sections:
+    width, height = np.clip(calibration.image_size or _ANY_FRAME, 1, _LARGEST_FRAME)
+    picture, step = draw_grid(calibration, np.zeros((height, width), np.uint8))
+    yield f"The plane in the frame, with a line every {step:g} units", [fitted(picture, 4 * _SIDE)]

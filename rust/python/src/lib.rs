@@ -1,5 +1,6 @@
 //! The extension module `dotboost._core`. It converts and calls; the logic is in the core crate.
 
+mod calibration;
 mod convert;
 mod detector;
 mod matcher;
@@ -21,6 +22,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("DotboostError", module.py().get_type::<convert::DotboostError>())?;
     register!(module: model_from_bytes, to_8_bit, suppress);
     register!(module: set_num_threads, work_alone, num_threads, simd_level);
+    calibration::register(module)?;
     detector::register(module)?;
     matcher::register(module)?;
     prior::register(module)?;
@@ -41,6 +43,7 @@ fn model_from_bytes(py: Python, content: &[u8]) -> Result<Py<PyAny>> {
         Model::Detector(model) => detector::Detector(model).into_py_any(py)?,
         Model::Matcher(model) => matcher::Matcher(model).into_py_any(py)?,
         Model::ContextPrior(model) => prior::ContextPrior(model).into_py_any(py)?,
+        Model::Calibration(model) => calibration::Calibration(model).into_py_any(py)?,
         other => unreachable!("the extension has no class for {other:?}"),
     })
 }

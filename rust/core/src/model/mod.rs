@@ -12,9 +12,18 @@ pub(crate) fn check_threshold(threshold: f32) -> Result<f32> {
 }
 
 /// Gives a model type its methods for loading and saving. The type supplies `from_record`, which
-/// checks every field, and `record`.
+/// checks every field, and `record`. One that has no classes uses `@files`, and writes its `Debug`.
 macro_rules! impl_storage {
-    ($model:ty, $kind:literal) => {
+    ($model:ident, $kind:literal) => {
+        impl_storage!(@files $model, $kind);
+
+        impl std::fmt::Debug for $model {
+            fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+                write!(out, "<{} of {:?}>", $kind, self.class_names())
+            }
+        }
+    };
+    (@files $model:ident, $kind:literal) => {
         impl $model {
             pub(crate) const KIND: &str = $kind;
 
@@ -36,12 +45,6 @@ macro_rules! impl_storage {
             /// The bytes that [`save`](Self::save) writes.
             pub fn to_bytes(&self) -> $crate::Result<Vec<u8>> {
                 $crate::model::file::encode($kind, &self.record())
-            }
-        }
-
-        impl std::fmt::Debug for $model {
-            fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-                write!(out, "<{} of {:?}>", $kind, self.class_names())
             }
         }
     };

@@ -6,6 +6,8 @@ use std::sync::{Arc, LazyLock, RwLock};
 
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
+const MAX_THREADS: usize = 1024;
+
 /// Zero stands for one thread per core.
 static REQUESTED: AtomicUsize = AtomicUsize::new(0);
 static POOL: RwLock<Option<(u32, Arc<ThreadPool>)>> = RwLock::new(None);
@@ -20,9 +22,9 @@ pub fn work_alone(alone: bool) {
 
 /// Sets how many threads share one large image. Zero, the default, is one per core.
 ///
-/// Results do not depend on it.
+/// Results do not depend on it. A count above 1024 is taken as that.
 pub fn set_num_threads(count: usize) {
-    REQUESTED.store(count, Relaxed);
+    REQUESTED.store(count.min(MAX_THREADS), Relaxed);
 }
 
 /// How many threads share one large image.
