@@ -102,6 +102,7 @@ fn propose(handle: &DotboostModel, image: &Image, count: usize, seed: u64) -> Re
 
 /// # Safety
 /// Each pointer in the options must be null, or lead to what its field says.
+#[allow(clippy::needless_update)]
 unsafe fn match_options<'a>(
     options: &DotboostMatchOptions,
     image: &Image,
@@ -119,6 +120,7 @@ unsafe fn match_options<'a>(
             threshold: given(options.threshold),
             max_matches: Some(options.max_matches).filter(|most| *most > 0),
             region,
+            ..Default::default()
         })
     }
 }

@@ -101,6 +101,7 @@ pub fn run_oddly(model: &Model, frame: &Frame, rng: &mut Rng) -> Result<usize> {
     }
 }
 
+#[allow(clippy::needless_update)]
 fn call_oddly(model: &Model, image: &Image, rng: &mut Rng) -> Result<usize> {
     let number = |rng: &mut Rng| odd_number(rng) as f32;
     let rect = |rng: &mut Rng| Rect([(); 4].map(|()| number(rng)));
@@ -128,6 +129,7 @@ fn call_oddly(model: &Model, image: &Image, rng: &mut Rng) -> Result<usize> {
                 threshold,
                 max_matches: sometimes(rng, |rng| odd_number(rng) as usize),
                 region: sometimes(rng, |rng| pick(rng, &regions)),
+                ..Default::default()
             };
             Ok(model.find(image, &options)?.len())
         }
