@@ -4,9 +4,9 @@ import dotboost
 import numpy as np
 from dotboost.geometry import boxes
 from publishing import percent, table
-from sets import SUITE, load, milliseconds, on_every_core, one_thread, trained
+from sets import WIDE_SUITE, load, milliseconds, on_every_core, one_thread, trained
 
-SETS = [*SUITE, "horses", "street", "chess-classes", "cells-classes", "desk"]
+SETS = [*WIDE_SUITE, "horses", "street", "desk"]
 
 
 def calibration_error(curve):

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 NAMES = [
-    *("suite", "accuracy", "few_images", "stages", "limits", "scaling", "batch", "unchecked"),
+    *("suite", "wide", "accuracy", "stages", "limits", "scaling", "batch", "unchecked"),
     *("paper_masks", "paper_table", "paper_steps"),
     *("matcher_accuracy", "matcher_speed", "matcher_views", "prior_recall", "hog"),
 ]

@@ -21,6 +21,10 @@ warnings.simplefilter("ignore", dotboost.DotboostWarning)
 
 CACHE = Path(__file__).parent / "cache"
 SUITE = ["cars", "faces", "cards", "chess", "cells", "signs"]
+WIDE_SUITE = [
+    *("cars", "faces", "cards-classes", "chess-classes", "cells-classes", "signs"),
+    *("craters", "solar", "boards-classes"),
+]
 
 
 def folder(name):
@@ -72,7 +76,7 @@ def _build():
 
 
 def trained(name, recipe=None, images=None, seed=0):
-    """A detector and the seconds that one thread took to train it, from the files up.
+    """A detector and the CPU seconds that one thread took to train it, from the files up.
 
     `images` trains on only that many, drawn from those with objects.
     """
@@ -85,9 +89,9 @@ def trained(name, recipe=None, images=None, seed=0):
         if images:
             labelled = [index for index, sample in enumerate(data) if sample.objects]
             data = data[np.random.default_rng(seed).permutation(labelled)[:images]]
-        start = time.perf_counter()
+        start = time.process_time()
         detector = Detector.train(data, recipe, seed=seed)
-        elapsed = time.perf_counter() - start
+        elapsed = time.process_time() - start
         CACHE.mkdir(exist_ok=True)
         detector.save(model)
         timing.write_text(str(elapsed))

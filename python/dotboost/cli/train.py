@@ -34,6 +34,9 @@ from dotboost.prior.recipe import PriorRecipe
 @click.option("--rotation", type=float, help="Degrees that objects may turn; 180 is any angle.")
 @click.option("--flip/--no-flip", default=None, help="Mirror the examples.  [default: if harmless]")
 @click.option("--effort", type=float, help="Multiplies the verifier's training time.")
+@click.option("--oriented", is_flag=True, default=None, help="Learn turned boxes.")
+@click.option("--accurate", is_flag=True, help="Add a last stage, from a pretrained network.")
+@click.option("--weights", type=options.PATH, help="That network's folder.  [default: model hub]")
 @click.option("--paper", is_flag=True, help="Use the published method's settings.")
 @click.option("--prior", is_flag=True, help="Train a context prior, not a detector.")
 @click.option("--features", type=click.Choice(KINDS), help="For a prior.  [default: haar]")
@@ -53,6 +56,7 @@ def train(
     read: Callable[..., Dataset],
     output: Path | None,
     backgrounds: Path | None,
+    accurate: bool,
     paper: bool,
     prior: bool,
     features: Kind | None,
@@ -60,14 +64,18 @@ def train(
     seed: int,
     metadata: tuple[str, ...],
     value_range: ValueRange | None,
-    **settings: float | None,
+    **settings: float | Path | None,
 ) -> None:
     """Train a detector on DATA: a label file, or a folder from any labelling tool."""
     changes: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
-    if prior and (backgrounds or metadata or changes.keys() - {"flip"}):
-        raise DotboostError(
-            "--backgrounds, --metadata, --rotation and --effort are for a detector, not a prior"
-        )
+    others = {"backgrounds": backgrounds, "metadata": metadata, "accurate": accurate}
+    given = [*changes, *(name for name, value in others.items() if value)]
+    if prior and (misplaced := [f"--{name}" for name in given if name != "flip"]):
+        raise DotboostError(f"only a detector, not a prior, takes {listed(misplaced)}")
+    if "weights" in changes and not accurate:
+        raise DotboostError("--weights needs --accurate")
+    if accurate and paper:
+        raise DotboostError("choose one of --accurate and --paper")
     if not prior and (features or position):
         raise DotboostError("--features and --position need --prior")
     output = output or _new_file(Path("prior.dotboost" if prior else "model.dotboost"))
@@ -84,7 +92,7 @@ def train(
                 labelled, features or "haar", position, seed, progress, sampling, value_range
             )
         else:
-            recipe = (Recipe.paper if paper else Recipe)(**changes)
+            recipe = (Recipe.paper if paper else Recipe.accurate if accurate else Recipe)(**changes)
             model = Detector.train(labelled, recipe, backgrounds, seed, progress, value_range)
     seconds = time.perf_counter() - start
     model.save(output)
@@ -116,8 +124,11 @@ def _inputs(data: Dataset, backgrounds: Path | None) -> Iterator[Path]:
 
 def _accuracy(detector: Detector) -> str:
     if not (estimate := detector.estimate):
-        return "There were too few images to hold some out for an estimate."
+        return "There were too few separate images to hold some out for an estimate."
+    likely = (
+        " (likely {:.0%} to {:.0%})".format(*estimate.ap50_range) if estimate.ap50_range else ""
+    )
     return (
-        f"Estimate from {estimate.objects} held-out objects: AP50 {estimate.ap50:.1%}, "
+        f"Estimate from {estimate.objects} held-out objects: AP50 {estimate.ap50:.1%}{likely}, "
         f"precision {estimate.precision:.1%}, recall {estimate.recall:.1%}."
     )

@@ -34,8 +34,9 @@ _PASTED_CROPS = 0.85
 _CUT_BY_BORDER, _PARTLY_HIDDEN = 0.1, 0.1
 # Beyond this many degrees, the upright box of a turned object needs its true shape.
 _SLIGHT_ROTATION = 15
-# Finding that shape takes as long as about 30 copies. An example with fewer than this goes without.
-_COPIES_WORTH_A_CUT = 8
+# That shape is found at this size and with this margin, in pixels, which takes as long as about ten
+# copies. An example with fewer copies than the last number goes without.
+_CUT_PIXELS, _CUT_MARGIN, _COPIES_WORTH_A_CUT = 28, 5, 8
 # Without other variation, a rotation is covered in steps of this many degrees.
 _PLAIN_ROTATION_STEP = 10
 # A copy reaches beyond its box by this share of a side, and of the box's size.
@@ -163,11 +164,14 @@ def _hull(example: Example, exact: bool) -> Floats:
 
 def _silhouette_points(example: Example) -> Floats | None:
     """The object's pixels, if those that stand out from the surroundings span its box."""
-    x0, y0, x1, y1 = np.rint(example.box).astype(int)
-    chance = np.zeros(example.image.shape[:2])
-    chance[y0:y1, x0:x1] = 0.9
-    points = np.argwhere(cut_out(example.image, chance))[:, ::-1].astype(np.float32)
-    spans = len(points) and (np.ptp(points, axis=0) + 1 > 0.8 * boxes.sides(example.box)).all()
+    extent, step = boxes.sides(example.box), float(boxes.sizes(example.box)) / _CUT_PIXELS
+    inner = np.maximum(2, np.rint(extent / step)).astype(int)
+    reach = _CUT_MARGIN * np.tile(extent / inner, 2) * (-1, -1, 1, 1)
+    size = (inner + 2 * _CUT_MARGIN).tolist()
+    image = _core.Pyramid(example.image).crop(example.box + reach, size)
+    chance = np.pad(np.full(inner[::-1], 0.9), _CUT_MARGIN)
+    points = np.argwhere(cut_out(image, chance))[:, ::-1].astype(np.float32)
+    spans = len(points) and (np.ptp(points, axis=0) + 1 > 0.8 * inner).all()
     return cv2.convexHull(points)[:, 0].astype(np.float32) if spans else None
 
 

@@ -31,8 +31,9 @@ _MINED_PER_PASS, _MINED_WINDOWS = 4000, 4e7
 _UNACCEPTABLE_IOU = 0.45
 # The most objects that are clustered into views, and the number that set the rejection thresholds.
 _CLUSTERED, _PRUNED_OBJECTS = 1500, 600
-# A large image may pass on one more false candidate for this many windows.
-_WINDOWS_PER_CANDIDATE = 5000
+# A large image may pass on one more false candidate for this many windows, in each of up to this
+# many cascades. More cascades share that.
+_WINDOWS_PER_CANDIDATE, _FULL_BUDGETS = 5000, 3
 # A positive is moved by up to this many of the scan's steps, in position and in size.
 _JITTER_STEPS, _JITTER_SIZE_STEPS = 0.6, 0.55
 # The share of the surviving windows that each rejection threshold may lose.
@@ -153,9 +154,8 @@ class CascadeLearner:
     def _budget(self, scenes: Sequence[Scene]) -> float:
         """How many false candidates an average scene may pass on."""
         windows = np.mean([self._windows(scene) for scene in scenes if scene.genuine] or [0])
-        return (
-            self._budget_share * self._recipe.candidates + float(windows) / _WINDOWS_PER_CANDIDATE
-        )
+        for_size = min(1, _FULL_BUDGETS * self._budget_share) * windows / _WINDOWS_PER_CANDIDATE
+        return self._budget_share * self._recipe.candidates + float(for_size)
 
     def _most_passed(self, scenes: Sequence[Scene]) -> float:
         """How many may pass at most, where the objects are hard to tell from background."""

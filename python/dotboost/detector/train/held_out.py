@@ -11,9 +11,10 @@ from dotboost.detector.estimate import Estimate
 from dotboost.detector.train.calibration import fit_calibration
 from dotboost.detector.train.parts import Calibration, DetectorParts
 from dotboost.detector.train.scenes import Scene
+from dotboost.detector.train.suppression import without_high_overlap
 from dotboost.geometry import boxes, rects
 from dotboost.metrics.matching import FALSE_ALARM, IGNORED, LEAST_IOU, match
-from dotboost.metrics.summary import score
+from dotboost.metrics.summary import Evaluation, score
 from dotboost.model.detections import Detections
 from dotboost.threads import parallel_map
 
@@ -63,6 +64,25 @@ class Fold:
         return list(parallel_map(detect, self.scenes))
 
 
+def held_out_accuracy(folds: Sequence[Fold]) -> float:
+    """The mean of AP50 and AP75, before any calibration. With no object to miss, it is 1."""
+    if not any(len(scene.rects) for fold in folds for scene in fold.scenes):
+        return 1.0
+    result = _scored(folds, Calibration())
+    return (result.ap50 + result.ap75) / 2
+
+
+def with_best_overlap(parts: DetectorParts, folds: list[Fold]) -> tuple[DetectorParts, list[Fold]]:
+    """Gives up a high overlap if its duplicates cost more than the objects that it keeps apart."""
+    narrow = without_high_overlap(parts)
+    if narrow is None or not folds:
+        return parts, folds
+    others = [replace(own, parts=without_high_overlap(own.parts) or own.parts) for own in folds]
+    return (
+        (narrow, others) if held_out_accuracy(others) > held_out_accuracy(folds) else (parts, folds)
+    )
+
+
 def calibrated(
     parts: DetectorParts, folds: Sequence[Fold], sizes: Floats
 ) -> tuple[DetectorParts, Estimate | None]:
@@ -85,8 +105,7 @@ def calibrated(
         sizes,
         bool(parts.stages),
     )
-    found = [own for fold in folds for own in fold.detections(calibration)]
-    result = score(list(map(_as_sample, scenes)), found, dict(enumerate(parts.class_names)), 0.5)
+    result = _scored(folds, calibration)
     # With calibrated confidences, F1 peaks at a threshold of half its own best value.
     threshold = round(max(_LOWEST_THRESHOLD, result.curve.best_threshold()[1] / 2), 2)
     precision, recall, _ = result.curve.at(threshold)
@@ -105,6 +124,12 @@ def likely_range(ap: float, objects: int) -> tuple[float, float]:
     sampling = np.sqrt(prior * ap * (1 - ap) + prior**2 / 4) / (1 + prior)
     half = float(np.hypot(sampling, _Z * _TRAINING_DEVIATION))
     return max(0.0, middle - half), min(1.0, middle + half)
+
+
+def _scored(folds: Sequence[Fold], calibration: Calibration) -> Evaluation:
+    samples = [_as_sample(scene) for fold in folds for scene in fold.scenes]
+    found = [own for fold in folds for own in fold.detections(calibration)]
+    return score(samples, found, dict(enumerate(folds[0].parts.class_names)), 0.5)
 
 
 def _compared(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -62,8 +63,22 @@ class Setup:
         return plain_copies(examples, self.symmetries)
 
 
+class _Round(NamedTuple):
+    """What the networks learn from, and the detector that they complete."""
+
+    parts: DetectorParts
+    copies: AugmentedSet
+    scenes: Sequence[Scene]
+    candidates: Regions
+    presumed_background: Regions
+    effort: float
+    step: str
+
+
 class Learner:
     """Learns a detector, and carries on from where it was when it is given more data."""
+
+    _round: _Round
 
     def __init__(self, setup: Setup, copies: AugmentedSet, rng: np.random.Generator) -> None:
         self._setup, self._copies = setup, copies
@@ -95,7 +110,7 @@ class Learner:
     def learn(
         self, usable: Flags, scenes: Sequence[Scene], share: float, step: str
     ) -> DetectorParts:
-        """Train on the usable copies and these scenes, for a share of the networks' steps."""
+        """Train the cascades, and the verifier for a share of its steps, on the usable copies."""
         setup = self._setup
         ready = [(own, rows & usable) for own, rows in self._cascades if (rows & usable).any()]
         jobs = counted(ready, len(ready), f"{step} templates", setup.progress)
@@ -120,28 +135,36 @@ class Learner:
         picture = np.concatenate([own.picture for own in found])
         candidates = Regions(found[0].pictures, picture, np.vstack([own.rects for own in found]))
         candidates = candidates[np.argsort(picture, kind="stable")]
-        copies, effort = self._copies[usable], share * setup.recipe.effort
-        networks = self._verifier.learn(
-            copies,
-            scenes,
-            candidates,
-            Regions.joined(presumed),
-            effort,
-            self._reporter(f"{step} the verifier"),
-        )
         parts = replace(
             parts,
             overlap=widest([CANDIDATE_OVERLAP, Overlap(loosest.iou - 0.1)]),
-            networks=networks,
             stages=_stages(overlap, class_overlaps, widest([_ROUGH_OVERLAP, loosest])),
             class_sizes=class_sizes(genuine, len(setup.class_names)),
             typical_area=float(np.median([scene.area for scene in genuine or scenes])),
         )
+        copies, effort = self._copies[usable], share * setup.recipe.effort
+        self._round = _Round(
+            parts, copies, scenes, candidates, Regions.joined(presumed), effort, step
+        )
+        return self.learn_verifier()
+
+    def learn_verifier(self, larger: Plan | None = None) -> DetectorParts:
+        """Train the verifier on what `learn` was last given; by a larger plan, if there is one."""
+        assert self._verifier is not None
+        parts, copies, scenes, candidates, presumed, effort, step = self._round
+        if larger:
+            self._verifier.enlarge(larger)
+        report = self._reporter(f"{step} {'a larger' if larger else 'the'} verifier")
+        networks = self._verifier.learn(copies, scenes, candidates, presumed, effort, report)
+        return replace(parts, networks=networks)
+
+    def learn_last_stage(self, parts: DetectorParts) -> DetectorParts:
+        """The detector with its pretrained stage, if the recipe has one."""
         if self._last_stage is None:
             return parts
-        return self._last_stage.learn(
-            parts, copies, scenes, effort, self._reporter(f"{step} the last stage")
-        )
+        _, copies, scenes, _, _, effort, step = self._round
+        report = self._reporter(f"{step} the last stage")
+        return self._last_stage.learn(parts, copies, scenes, effort, report)
 
     def _reporter(self, step: str) -> Callable[[float], None]:
         def report(done: float) -> None:

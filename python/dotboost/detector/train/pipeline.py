@@ -1,5 +1,6 @@
 """From labelled pictures to a detector."""
 
+from dataclasses import replace
 
 import numpy as np
 
@@ -7,13 +8,16 @@ from dotboost import _core
 from dotboost.data.dataset import Dataset
 from dotboost.data.sample import Sample
 from dotboost.detector.recipe import Recipe
+from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.extra_scenes import distorted_scenes, generated_scenes
 from dotboost.detector.train.folds import choose_folds
 from dotboost.detector.train.gallery import gallery_of
-from dotboost.detector.train.held_out import Fold, calibrated
+from dotboost.detector.train.held_out import Fold, calibrated, held_out_accuracy, with_best_overlap
 from dotboost.detector.train.learner import Learner, Setup
-from dotboost.detector.train.plan import plan_for
+from dotboost.detector.train.parts import DetectorParts
+from dotboost.detector.train.plan import enlarged, plan_for
 from dotboost.detector.train.pseudo_labels import self_trained
+from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.symmetry import find_symmetries
 from dotboost.detector.train.training_set import read_training_set
 from dotboost.geometry import boxes
@@ -50,27 +54,8 @@ def train(
     )
     copies = setup.augmented(scenes, rng)
 
-    held_out, learner = list[Fold](), Learner(setup, copies, rng)
-    share = _SHARE_OF_ONE_FOLD if len(folds) == 1 else _SHARE_PER_FOLD * bool(folds)
-    for number, held in enumerate(folds):
-        usable = ~np.isin(copies.photo, list(held))
-        if not usable.any():
-            continue
-        seen = [scene for scene in scenes if scene.photo not in held]
-        unseen = [scene for scene in training_set.scenes if scene.photo in held]
-        step = "Learning" if len(folds) == 1 else f"Fold {number + 1} of {len(folds)}:"
-        learner = Learner(setup, copies, rng)
-        known = np.bincount(copies.class_id[usable], minlength=len(data.class_names)) > 0
-        held_out.append(Fold.of(learner.learn(usable, seen, share, step), unseen, known))
-    if not recipe.verify:
-        # A cascade's scores drift with each pass, so the calibration fits only one trained alike.
-        learner = Learner(setup, copies, rng)
-    parts = learner.learn(
-        np.ones(len(copies), bool),
-        scenes,
-        1 - share,
-        "Finishing" if folds else "Learning",
-    )
+    parts, held_out = _cross_validated(setup, copies, scenes, folds, rng)
+    parts, held_out = with_best_overlap(parts, held_out)
     sizes = np.concatenate([boxes.sizes(scene.rects[:, :4]) for scene in training_set.scenes])
     parts, estimate = calibrated(parts, held_out, sizes)
 
@@ -85,3 +70,39 @@ def train(
         },
         gallery=gallery_of([own for own in training_set.examples if own.position >= 0], symmetries),
     )
+
+
+def _cross_validated(
+    setup: Setup,
+    copies: AugmentedSet,
+    scenes: list[Scene],
+    folds: list[set[int]],
+    rng: np.random.Generator,
+) -> tuple[DetectorParts, list[Fold]]:
+    """The detector of all the photos, and one for each fold. The first fold sets their size."""
+    held_out, learner = list[Fold](), None
+    share = _SHARE_OF_ONE_FOLD if len(folds) == 1 else _SHARE_PER_FOLD
+    for number, held in enumerate(folds):
+        usable = ~np.isin(copies.photo, list(held))
+        if not usable.any():
+            continue
+        seen = [scene for scene in scenes if scene.photo not in held]
+        unseen = [scene for scene in setup.training_set.scenes if scene.photo in held]
+        known = np.bincount(copies.class_id[usable], minlength=len(setup.class_names)) > 0
+        step = "Learning" if len(folds) == 1 else f"Fold {number + 1} of {len(folds)}:"
+        learner = Learner(setup, copies, rng)
+        fold = Fold.of(learner.learn(usable, seen, share, step), unseen, known)
+        if setup.recipe.verify and not held_out:
+            examples = len(setup.training_set.examples)
+            if larger := enlarged(setup.plan, held_out_accuracy([fold]), examples):
+                setup = replace(setup, plan=larger)
+                fold = replace(fold, parts=learner.learn_verifier(larger))
+        held_out.append(replace(fold, parts=learner.learn_last_stage(fold.parts)))
+
+    # A cascade's scores drift with each pass, so without a verifier the calibration fits only one
+    # that is trained alike.
+    if learner is None or not setup.recipe.verify:
+        learner, share = Learner(setup, copies, rng), 0
+    step = "Finishing" if held_out else "Learning"
+    parts = learner.learn(np.ones(len(copies), bool), scenes, 1 - share, step)
+    return learner.learn_last_stage(parts), held_out

@@ -13,6 +13,11 @@ from dotboost.geometry import boxes
 
 # No search starts below this size, in pixels.
 _SMALLEST_SEARCH = 5.0
+# A box under this share of its class's tenth percentile is a slip of the labeller.
+_STRAY = 0.5
+# The smallest sizes take most of a search's time. This share of the objects may lie below it, by up
+# to this factor, from which the verifier can still shrink a box onto them.
+_BELOW_SEARCH, _SHRINKABLE = 0.03, 1.45
 # An example keeps this many times the pixels that any part of the model looks at.
 _EXAMPLE_OVERSAMPLING = 1.5
 
@@ -57,11 +62,18 @@ class Plan:
 
 # The verifiers for objects of ordinary size.
 _COARSE = Architecture(49, 4, ((3, 2, 32), (WHOLE, 1, 48)))
-_FINE = Architecture(121, 6, ((3, 1, 32), (3, 2, 48), (3, 1, 64), (WHOLE, 1, 96)))
+_FINE = Architecture(121, 6, ((2, 1, 32), (2, 2, 32), (3, 1, 48), (WHOLE, 1, 64)))
+# The fine verifier's layers where the first ones fall short.
+_LARGER_LAYERS = ((3, 1, 32), (3, 2, 48), (3, 1, 64), (WHOLE, 1, 96))
+# By the mean of held-out AP50 and AP75, objects are hard up to the first value and easy from the
+# second.
+_HARD_TO_EASY = (0.82, 0.95)
+# Hard objects get this many times the steps more: with few examples, and with many.
+_MORE_STEPS, _FEW_TO_MANY = (0.5, 2.2), (10, 150)
 _COARSE_TRAINING = TrainingConfig(1500, 4e-3, 0.05, (0.06, 0.16), (0.25, 0.5), 0.3)
 _FINE_TRAINING = TrainingConfig(3000, 4e-3, 0.05, (0.02, 0.14), (0.35, 0.7), 0.5)
-# Objects of the first size in pixels have little detail of their own, and are known by their
-# surroundings. Each verifier's margin grows by these pixels for them, and not at all from the second.
+# Objects of the first size in pixels have little detail, and are known by their surroundings. Each
+# verifier's margin grows by these pixels for them, and not at all from the second size.
 _SMALL_SIZES, _MORE_MARGIN = (10, 48), (3, 7)
 # A window has about as many cells as the smallest object has pixels, within this range.
 _WINDOW_CELLS = (64, 150)
@@ -91,10 +103,23 @@ def plan_for(data: Dataset, recipe: Recipe) -> Plan:
     return Plan(recipe.oriented, min_size, cells, margin, _COPIES, tuple(networks), object_pixels)
 
 
+def enlarged(plan: Plan, accuracy: float, examples: int) -> Plan | None:
+    """A larger fine verifier and more steps; or None, if the plan's held-out accuracy is enough."""
+    difficulty = float(np.interp(accuracy, _HARD_TO_EASY, (1, 0)))
+    if not difficulty:
+        return None
+    more = difficulty * np.interp(np.log(examples), np.log(_FEW_TO_MANY), _MORE_STEPS)
+    coarse, fine = (own for own, _ in plan.networks)
+    configs = (replace(own, steps=round(own.steps * (1 + more))) for _, own in plan.networks)
+    architectures = coarse, replace(fine, hidden=_LARGER_LAYERS)
+    return replace(plan, networks=tuple(zip(architectures, configs, strict=True)))
+
+
 def _smallest_size(sizes: Floats, class_id: Indices) -> float:
-    """A margin below the smallest box that is not a stray; wider when there are few to go by."""
+    """A margin below the smallest boxes of any class; wider when there are few to go by."""
     smallest = np.inf
     for own in (sizes[class_id == index] for index in np.unique(class_id)):
-        usual = own[own >= 0.5 * np.quantile(own, 0.1, method="higher")]
-        smallest = min(smallest, usual.min() * np.clip(1 - 0.6 / np.sqrt(len(own)), 0.6, 0.9))
+        usual = own[own >= _STRAY * np.quantile(own, 0.1, method="higher")]
+        small = min(np.quantile(usual, _BELOW_SEARCH, method="lower"), _SHRINKABLE * usual.min())
+        smallest = min(smallest, small * np.clip(1 - 0.6 / np.sqrt(len(own)), 0.6, 0.9))
     return max(_SMALLEST_SEARCH, float(smallest))

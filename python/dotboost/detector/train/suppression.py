@@ -1,11 +1,12 @@
 """How much two detections may overlap: a little more than the labelled objects do."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from dotboost.arrays import Floats
-from dotboost.detector.train.parts import ClassOverlap, Overlap
+from dotboost.detector.train.parts import ClassOverlap, DetectorParts, Overlap
 from dotboost.detector.train.scenes import Scene
 from dotboost.geometry import rects
 from dotboost.geometry.overlaps import greatest, overlapping
@@ -54,6 +55,26 @@ def allowed_overlaps(scenes: Sequence[Scene]) -> tuple[Overlap, tuple[ClassOverl
         *(greatest(first[ordinary], own[ordinary], len(class_id)) for own in (iou, inside))
     )
     return base, tuple(ClassOverlap(pair, widest([base, own])) for pair, own in stacked.items())
+
+
+def without_high_overlap(parts: DetectorParts) -> DetectorParts | None:
+    """The detector with only an ordinary overlap within a class; or None, if it has no more."""
+    ordinary = _HIGH_IOU + _MARGIN.iou
+    if not parts.stages or parts.stages[-1].overlap.iou <= ordinary:
+        return None
+
+    def narrowed(overlap: Overlap, iou: float) -> Overlap:
+        return replace(overlap, iou=min(overlap.iou, iou))
+
+    stages = [replace(stage, overlap=narrowed(stage.overlap, ordinary)) for stage in parts.stages]
+    if parts.stages[-1].class_overlaps:
+        # Until the last stage has named them, stacked objects must stay apart.
+        named = [stage.class_overlaps for stage in stages]
+        stages = [
+            new if own else old for own, new, old in zip(named, stages, parts.stages, strict=True)
+        ]
+        return replace(parts, stages=stages)
+    return replace(parts, stages=stages, overlap=narrowed(parts.overlap, _HIGH_IOU))
 
 
 def widest(overlaps: Sequence[Overlap]) -> Overlap:

@@ -11,6 +11,7 @@ import numpy as np
 
 from dotboost import _core
 from dotboost.arrays import Array, Flags, Floats
+from dotboost.detector.train.architecture import Architecture
 from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.mining import BACKGROUND_IOU, Assignment
 from dotboost.detector.train.plan import Plan, TrainingConfig
@@ -174,14 +175,21 @@ class VerifierLearner:
         symmetry: Symmetry,
         rng: np.random.Generator,
     ) -> None:
-        aspect = float(np.median(boxes.aspects(copies.regions.xyxy)))
-        self._trainers = []
-        for architecture, config in plan.networks:
-            descriptor, layers = architecture.fitted(aspect, classes, plan.oriented)
-            head, seed = (classes, plan.oriented), int(rng.integers(1 << 62))
-            core = _core.Trainer(descriptor, layers, head, config.weight_decay, seed)
-            self._trainers.append(NetworkTrainer(config, core, classes, rng))
-        self._symmetry, self._started = symmetry, False
+        self._aspect = float(np.median(boxes.aspects(copies.regions.xyxy)))
+        self._head, self._symmetry, self._rng = (classes, plan.oriented), symmetry, rng
+        self._trainers = [self._new_trainer(*network) for network in plan.networks]
+        self._started = False
+
+    def enlarge(self, plan: Plan) -> None:
+        """Follow a larger plan. The coarse network carries on, and the fine one starts anew."""
+        self._trainers[0].config = plan.networks[0][1]
+        self._trainers[1] = self._new_trainer(*plan.networks[1])
+
+    def _new_trainer(self, architecture: Architecture, config: TrainingConfig) -> NetworkTrainer:
+        descriptor, layers = architecture.fitted(self._aspect, *self._head)
+        seed = int(self._rng.integers(1 << 62))
+        core = _core.Trainer(descriptor, layers, self._head, config.weight_decay, seed)
+        return NetworkTrainer(config, core, self._head[0], self._rng)
 
     def learn(
         self,

@@ -21,17 +21,23 @@ impl From<Rect> for TurnedRect {
 
 impl TurnedRect {
     /// Where a point of the unturned box's plane lies in the image.
-    pub fn place(&self, [x, y]: [f32; 2]) -> [f32; 2] {
+    pub fn place(&self, point: [f32; 2]) -> [f32; 2] {
+        self.placed([point])[0]
+    }
+
+    fn placed<const N: usize>(&self, points: [[f32; 2]; N]) -> [[f32; 2]; N] {
         let ((sin, cos), centre) = (self.angle.sin_cos(), self.rect.centre());
-        let [x, y] = [x - centre[0], y - centre[1]];
-        [centre[0] + cos * x + sin * y, centre[1] + cos * y - sin * x]
+        points.map(|[x, y]| {
+            let [x, y] = [x - centre[0], y - centre[1]];
+            [centre[0] + cos * x + sin * y, centre[1] + cos * y - sin * x]
+        })
     }
 
     /// The corners, clockwise from the box's own top left.
     pub fn corners(&self) -> [[f32; 2]; 4] {
         let [x0, y0, x1, y1] = self.rect.0;
         let upright = [[x0, y0], [x1, y0], [x1, y1], [x0, y1]];
-        if self.angle == 0.0 { upright } else { upright.map(|corner| self.place(corner)) }
+        if self.angle == 0.0 { upright } else { self.placed(upright) }
     }
 
     /// The least upright box that holds it.
@@ -74,10 +80,15 @@ impl TurnedRect {
         // In the other's own plane, where that is upright and centred, and no digits are lost.
         let (centre, half) = (other.rect.centre(), other.rect.sides().map(|side| side / 2.0));
         let back = Self { rect: Rect::default(), angle: -other.angle };
-        let (mut polygon, mut count) = ([[0.0; 2]; 12], 4);
-        for (point, [x, y]) in polygon.iter_mut().zip(self.corners()) {
-            *point = back.place([x - centre[0], y - centre[1]]);
+        let shift = back.place([0, 1].map(|axis| self.rect.centre()[axis] - centre[axis]));
+        let own =
+            Self { rect: Rect::around(shift, self.rect.sides()), angle: self.angle - other.angle };
+        let most = own.bounds().intersection(&Rect::around([0.0; 2], other.rect.sides()));
+        if own.angle == 0.0 || most == 0.0 {
+            return most;
         }
+        let (mut polygon, mut count) = ([[0.0; 2]; 12], 4);
+        polygon[..count].copy_from_slice(&own.corners());
         // Sutherland and Hodgman's clipping, by each side in turn.
         for (axis, sign) in [(0, 1.0), (0, -1.0), (1, 1.0), (1, -1.0)] {
             let (before, sides) = (polygon, std::mem::take(&mut count));

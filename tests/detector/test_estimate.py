@@ -1,0 +1,64 @@
+"""Which photos are held out, and what follows from their scores."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from dotboost import Dataset, Detector, DotboostWarning, Recipe, _core
+from dotboost.detector.train.folds import choose_folds
+from dotboost.detector.train.held_out import likely_range
+from dotboost.detector.train.plan import enlarged, plan_for
+from dotboost.detector.train.scenes import Scene
+from dotboost.geometry import boxes
+from drawn import QUICK, background, frames
+
+
+def folds_of(images, xyxy):
+    scenes = [
+        Scene(_core.Pyramid(np.ascontiguousarray(image)), own, np.zeros(len(own), int), photo=at)
+        for at, (image, own) in enumerate(zip(images, xyxy, strict=True))
+    ]
+    return choose_folds(scenes, 1, np.random.default_rng(0))
+
+
+def test_few_photos_are_each_held_out_once():
+    data = frames(7, seed=0)
+    folds = folds_of([s.image() for s in data], [s.xyxy for s in data])
+    assert sorted(photo for fold in folds for photo in fold) == list(range(7))
+
+
+def test_changed_copies_of_a_photo_are_held_out_together():
+    data = frames(9, seed=0)
+    images, xyxy = [s.image() for s in data], [s.xyxy for s in data]
+    mirrored = [own[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (320, 0, 320, 0) for own in xyxy]
+    copies = [image // 2 + 40 for image in images] + [image[:, ::-1] for image in images]
+    folds = folds_of(images + copies, xyxy + xyxy + mirrored)
+    assert len(folds) == 3
+    assert all(fold == {photo % 9 + 9 * n for photo in fold for n in range(3)} for fold in folds)
+
+
+def test_repeats_do_not_flatter_labels_that_mean_nothing():
+    rng = np.random.default_rng(0)
+    xyxy = [boxes.around(rng.uniform(40, 200, (2, 2)), np.array([60, 60])) for _ in range(8)]
+    data = Dataset.from_arrays([background(at % 8) + at // 8 for at in range(24)], xyxy * 3)
+    assert Detector.train(data, replace(QUICK, effort=0.1)).estimate.ap50 < 0.3
+
+
+def test_the_range_narrows_with_more_objects():
+    (low, high), (closer_low, closer_high) = (likely_range(0.8, count) for count in (10, 200))
+    assert low < closer_low < 0.8 < closer_high < high <= 1
+
+
+def test_hard_objects_get_a_larger_verifier_and_more_steps():
+    plan = plan_for(frames(2, seed=0), Recipe())
+    assert enlarged(plan, 0.99, 200) is None
+    others = [enlarged(plan, 0.9, 200), enlarged(plan, 0.5, 200)]
+    steps = [own.networks[1][1].steps for own in (plan, *others)]
+    assert steps[0] < steps[1] < steps[2]
+    assert others[0].networks[1][0].hidden > plan.networks[1][0].hidden
+
+
+def test_a_setting_without_effect_is_named():
+    recipe = Recipe.paper(effort=2, examples=4, negative_examples=4, rounds=(4,), window_cells=64)
+    with pytest.warns(DotboostWarning, match="effort has no effect"):
+        Detector.train(frames(1, seed=0), recipe)
