@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dotboost.batch.streaming import Result as Result
     from dotboost.batch.streaming import stream as stream
+    from dotboost.calibration.model import Calibration as Calibration
     from dotboost.data.dataset import Dataset as Dataset
     from dotboost.data.sample import Sample as Sample
     from dotboost.detector.model import Detector as Detector
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 # A name's module is imported when the name is first used, so that a short program starts quickly.
 _HOMES = {
+    "Calibration": "calibration.model",
     "ContextPrior": "prior.model",
     "Coverage": "metrics.coverage",
     "Dataset": "data.dataset",

@@ -18,7 +18,12 @@ from dotboost.threads import set_num_threads
 Command = Callable[..., Any]
 Model = TypeVar("Model")
 PATH = click.Path(path_type=Path)
-_COMMANDS = {"Detector": "detect", "Matcher": "match", "ContextPrior": "propose"}
+_COMMANDS = {
+    "Detector": "detect",
+    "Matcher": "match",
+    "ContextPrior": "propose",
+    "Calibration": "match --calibration",
+}
 
 threads = click.option(
     "--threads",

@@ -20,7 +20,7 @@ class Model(ABC):
 
     value_range: ValueRange | None
     training_images: frozenset[str]
-    _native: _core.Detector | _core.Matcher | _core.ContextPrior
+    _native: _core.Detector | _core.Matcher | _core.ContextPrior | _core.Calibration
 
     @classmethod
     @abstractmethod
