@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from dotboost import Detections, DotboostError, Matcher
 from dotboost.geometry import boxes
-from dotboost.matcher.build.tuning import MODES
+from dotboost.matcher.build.masks import MODES
 from dotboost.metrics.summary import score
 from linemod import linemod
 from publishing import percent, table

@@ -139,7 +139,7 @@ def test_a_pale_part_is_found_on_a_paler_ground_but_a_darkened_one_is_not(matche
     assert len(matcher.match(scene(image=ground(level=255)) - 100)) == 0
 
 
-def test_a_tint_tells_parts_of_one_shape_apart_but_hides_none():
+def test_hue_tells_partly_hidden_parts_of_one_shape_apart():
     def coloured(image, bgr):
         return photo(50 + (image[..., None] - 50.0) / 175 * (np.array(bgr) - 50))
 
@@ -148,7 +148,7 @@ def test_a_tint_tells_parts_of_one_shape_apart_but_hides_none():
     whole = coloured(image, blue)
     image[:, 188:] = 50
     matcher = Matcher().add(coloured(TEMPLATE, red), "red")
-    assert matcher.match(whole).confidence[0] > 0.95
+    assert len(matcher.match(whole)) == 0
     assert matcher.add(coloured(TEMPLATE, blue), "blue").match(coloured(image, blue)).names == [
         "blue"
     ]

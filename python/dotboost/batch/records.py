@@ -19,6 +19,7 @@ _DECIMALS = {
     "residual": 3,
     "corners": 3,
     "matrix": 6,
+    "homography": 9,
     "world_center": 6,
     "world_angle": 3,
 }

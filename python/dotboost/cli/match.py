@@ -10,11 +10,13 @@ from dotboost.cli import options
 from dotboost.cli.running import run, run_options
 from dotboost.errors import DotboostError
 from dotboost.io.images import SUFFIXES, image_files
-from dotboost.matcher.build.tuning import MODES, Mode
+from dotboost.matcher.build.masks import DEFAULT_MODE, MODES, Mode
 from dotboost.matcher.model import Matcher
 
 _PAIR = (float, float)
-_FOR_PICTURES = ("angles", "scales", "mask", "polarity", "origin", "mask_learning", "backgrounds")
+# The options of `Matcher.add`; and of those, the ones that narrow a saved matcher's search.
+_ADDING = ("angles", "scales", "tilt", "box", "mask", "polarity", "color", "origin")
+_NARROWING = ("angles", "scales")
 
 
 @click.command()
@@ -27,16 +29,31 @@ _FOR_PICTURES = ("angles", "scales", "mask", "polarity", "origin", "mask_learnin
     help="Degrees, counter-clockwise.  [default: a full turn]",
 )
 @click.option("--scales", type=_PAIR, default=(1, 1), metavar="FROM TO", help="[default: 1 1]")
+@click.option(
+    "--box",
+    type=(float,) * 4,
+    metavar="X0 Y0 X1 Y1",
+    help="The part of the picture that is the template.",
+)
+@click.option("--tilt", type=float, default=0, metavar="DEGREES", help="How far a part may lean.")
 @click.option("--mask", type=options.PATH, help="An image that is white where the object is.")
 @click.option(
     "--polarity/--no-polarity",
     default=True,
     help="Whether dark and light must be as in the template.",
 )
+@click.option("--color/--no-color", default=True, help="Whether hue must be as in the template.")
 @click.option("--origin", type=_PAIR, metavar="X Y", help="The template's point to report.")
-@click.option("--mask-learning", type=click.Choice(list(MODES)), default="svm-bit")
+@click.option("--mask-learning", type=click.Choice(list(MODES)), default=DEFAULT_MODE)
 @click.option("--backgrounds", type=options.PATH, help="A folder of pictures without the object.")
 @click.option("--save", type=options.PATH, help="Also save the matcher, to give as TEMPLATE later.")
+@click.option(
+    "--class",
+    "classes",
+    multiple=True,
+    metavar="NAME",
+    help="Look only for this class. Repeatable.",
+)
 @click.option("--max-matches", type=int, help="Stop at this many in each scene.")
 @run_options
 def match(
@@ -47,7 +64,9 @@ def match(
     TEMPLATE is a picture, a saved matcher, or a folder of pictures. In a folder, each picture is a
     class, and each subfolder holds views of one. SOURCES are as for detect.
     """
-    adding = {name: rest.pop(name) for name in _FOR_PICTURES if name in rest}
+    adding = {name: rest.pop(name) for name in _ADDING}
+    if not rest["classes"]:
+        del rest["classes"]
     if save:
         options.check_model_output(save)
     files = image_files(template) if template.is_dir() else [template]
@@ -65,10 +84,13 @@ def match(
             )
     else:
         source = click.get_current_context().get_parameter_source
-        if given := [name for name in _FOR_PICTURES if source(name) != ParameterSource.DEFAULT]:
-            raise DotboostError(
-                f"--{given[0].replace('_', '-')} applies to a picture, not to a saved matcher"
-            )
+        names = (*_ADDING, "mask_learning", "backgrounds")
+        for name in (name for name in names if source(name) != ParameterSource.DEFAULT):
+            if name not in _NARROWING:
+                raise DotboostError(
+                    f"--{name.replace('_', '-')} applies to a picture, not to a saved matcher"
+                )
+            rest[name] = adding[name]
         matcher = options.load_model(template, Matcher)
     if save:
         matcher.save(save)

@@ -3,7 +3,6 @@
 import sys
 import threading
 from collections.abc import Iterable
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,13 +25,18 @@ from dotboost.geometry import boxes
 from dotboost.io.files import PathLike
 from dotboost.io.images import Image
 from dotboost.io.pixels import ValueRange, check_value_range
-from dotboost.matcher.build import tuning
+from dotboost.matcher.build import masks
+from dotboost.matcher.build.builder import Settings, build
 from dotboost.matcher.build.picture import Picture
-from dotboost.matcher.build.template import Template
 from dotboost.matcher.matches import Matches
+from dotboost.matcher.template import Template
 from dotboost.model.base import Model
 
+# It admits an object that is about 30 % hidden.
 _DEFAULT_THRESHOLD = 0.6
+# The limits of a range of angles, in degrees, and of scales.
+_ANGLES, _SCALES = (-720, 720), (0.05, 20)
+_MAX_TILT = 60
 
 
 class Matcher(Model):
@@ -52,17 +56,17 @@ class Matcher(Model):
 
     def __init__(
         self,
-        mask_learning: tuning.Mode = "svm-bit",
+        mask_learning: masks.Mode = masks.DEFAULT_MODE,
         backgrounds: PathLike | Iterable[Image] | None = None,
     ) -> None:
         training: dict[str, Any] = {
-            "mask_learning": check_choice("mask_learning", mask_learning, tuple(tuning.MODES))
+            "mask_learning": check_choice("mask_learning", mask_learning, tuple(masks.MODES))
         }
         if backgrounds is not None and (pictures := unlabelled(backgrounds, "backgrounds")):
-            training["backgrounds"] = tuning.background_map(pictures)
+            training["backgrounds"] = masks.background_map(pictures)
         record = {
             "threshold": _DEFAULT_THRESHOLD,
-            "coder": tuning.CODER,
+            "coder": masks.CODER,
             "templates": [],
             "training": training,
         }
@@ -77,10 +81,12 @@ class Matcher(Model):
     def _hold(self, core: _core.Matcher) -> None:
         training = core.record()["training"]
         self.mask_learning = check_choice(
-            "mask_learning", training["mask_learning"], tuple(tuning.MODES)
+            "mask_learning", training["mask_learning"], tuple(masks.MODES)
         )
         own = training.get("backgrounds")
-        self._background_map = None if own is None else own.reshape((tuning.MAP_SIDE,) * 2)
+        codes = None if own is None else own.reshape((masks.MAP_SIDE,) * 2)
+        self._learning = masks.MaskLearning(self.mask_learning, codes)
+        self._templates: tuple[tuple[Template, ...], _core.Matcher | None] = ((), None)
         # The core's matcher never changes: `add` replaces it, so threads can share it.
         self._native, self._adding = core, threading.Lock()
 
@@ -101,12 +107,12 @@ class Matcher(Model):
 
     @property
     def templates(self) -> tuple[Template, ...]:
-        return tuple(map(Template.from_record, self._native.record()["templates"]))
-
-    @cached_property
-    def _backgrounds(self) -> tuning.Backgrounds:
-        own = self._background_map
-        return tuning.Backgrounds(tuning.generated_map() if own is None else own)
+        """What is kept of each picture, in the order in which they were added."""
+        (known, read), core = self._templates, self._native
+        if read is not core:
+            known += tuple(map(Template.from_record, core.record()["templates"][len(known) :]))
+            self._templates = known, core
+        return known
 
     def add(
         self,
@@ -118,6 +124,9 @@ class Matcher(Model):
         polarity: bool = True,
         origin: tuple[float, float] | None = None,
         *,
+        box: ArrayLike | None = None,
+        color: bool = True,
+        tilt: float = 0,
         value_range: ValueRange | None = None,
     ) -> Self:
         """Add a picture of an object. Pictures with the same name are views of one class.
@@ -129,18 +138,25 @@ class Matcher(Model):
             scales: The range of sizes to search, relative to the picture.
             polarity: False also finds the object with dark and light swapped.
             origin: The point of the picture to report as `center`, in place of its middle.
+            box: The part (x0, y0, x1, y1) of the picture that is the template. `origin` and the
+                results are then measured from its corner.
+            color: False also finds the object in another hue.
+            tilt: How far a flat object may lean away from facing the camera, in degrees.
             value_range: The values of black and white, if the picture is not 8-bit.
         """
-        low, high = np.radians(check_pair("angles", angles, -720, 720))
-        ranges = np.array([(low, high), check_pair("scales", scales, 0.05, 20)])
-        point = None if origin is None else check_pair("origin", origin, -1e6, 1e6, ordered=False)
-        signed = check_choice("polarity", polarity, (True, False))
+        low, high = np.radians(check_pair("angles", angles, *_ANGLES)).tolist()
+        settings = Settings(
+            (low, high),
+            check_pair("scales", scales, *_SCALES),
+            float(np.radians(check_number("tilt", tilt, 0, _MAX_TILT))),
+            check_choice("polarity", polarity, (True, False)),
+            check_choice("color", color, (True, False)),
+            None if origin is None else check_pair("origin", origin, -1e6, 1e6, ordered=False),
+        )
         file = Path(template) if isinstance(template, str | Path) else None
-        picture = Picture.of(template, mask, check_value_range(value_range))
+        picture = Picture.of(template, mask, box, check_value_range(value_range))
         try:
-            made = Template.of(
-                picture, ranges, signed, point, self.mask_learning, self._backgrounds
-            )
+            made = build(picture, settings, self._learning)
         except DotboostError as error:
             raise DotboostError(f"{file}: {error}") if file else error from None
         with self._adding:
@@ -157,15 +173,21 @@ class Matcher(Model):
         max_matches: int | None = None,
         region: ArrayLike | None = None,
         *,
+        angles: tuple[float, float] | None = None,
+        scales: tuple[float, float] | None = None,
+        classes: str | Iterable[str] | None = None,
         value_range: ValueRange | None = None,
     ) -> Matches:
         """Find the objects in a scene, best first, with one match for each.
 
         Args:
-            threshold: The least share of an outline to find; 0 gives every candidate.
+            threshold: The least confidence to report; 0 gives every candidate.
             max_matches: Stop at this many.
             region: A box (x0, y0, x1, y1), or a mask of the scene's shape, that a match's middle
                 must lie in.
+            angles: A narrower range than the templates were added with, for this call.
+            scales: The same for scale.
+            classes: The names of the classes to look for.
             value_range: The values of black and white, if the scene is not 8-bit.
         """
         core, pixels = self._native, self.pixels(scene, value_range)
@@ -176,14 +198,37 @@ class Matcher(Model):
             else check_integer("max_matches", max_matches, 1, sys.maxsize)
         )
         within = None if region is None else _as_region(region, pixels.shape[:2])
-        return Matches(**core.find(pixels, least, most, within), class_names=core.class_names)
+        names = core.class_names
+        found = core.find(
+            pixels,
+            least,
+            most,
+            within,
+            None if angles is None else check_pair("angles", angles, *_ANGLES),
+            None if scales is None else check_pair("scales", scales, *_SCALES),
+            None if classes is None else _class_ids(classes, names),
+        )
+        templates = self.templates
+        edges = {at: templates[at].edge_points for at in found["template_id"].tolist()}
+        return Matches(**found, class_names=names, edge_points=edges)
 
     def __repr__(self) -> str:
         templates = self.templates
-        views = sum(len(template.views.poses) for template in templates)
+        views = sum(len(template.views.poses) for template in templates if template.views)
         return (
             f"<Matcher of {listed(self.class_names)}: {len(templates)} templates in {views} views>"
         )
+
+
+def _class_ids(classes: str | Iterable[str], names: list[str]) -> list[int]:
+    wanted = (
+        list(classes)
+        if isinstance(classes, Iterable) and not isinstance(classes, str)
+        else [classes]
+    )
+    if unknown := [name for name in wanted if name not in names]:
+        raise DotboostError(f"classes: there is no {unknown[0]!r}; the matcher has {listed(names)}")
+    return [names.index(name) for name in wanted]
 
 
 def _as_region(region: ArrayLike, shape: tuple[int, ...]) -> Bytes | list[float]:

@@ -1,4 +1,4 @@
-"""Boxes and captions drawn onto images."""
+"""Boxes, poses and captions drawn onto images."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,10 @@ from dotboost.io.images import Image, as_pixels
 from dotboost.io.pixels import with_channels
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
+# Lines and letters grow with an image beyond this many pixels, as a screen then shrinks it.
+_SCREEN = 900
+# Edge points are magenta, which few parts are, so that they show on the edges that they cover.
+_EDGE_COLOUR = (255, 0, 255)
 
 
 def class_colour(class_id: int) -> list[int]:
@@ -33,7 +37,7 @@ def draw_outlines(
     The first polygon is drawn last, so that it stays legible.
     """
     canvas = with_channels(as_pixels(image), 3).copy()
-    zoom = max(1.0, max(canvas.shape[:2]) / 900)
+    zoom = _zoom(canvas)
     style = (_FONT, 0.42 * zoom)
     for polygon, index, caption in reversed(list(zip(corners, class_id, captions, strict=True))):
         points, colour = np.rint(polygon - 0.5).astype(np.int32), class_colour(int(index))
@@ -48,6 +52,23 @@ def draw_outlines(
             corner = (left + 1, top + height + 1)
             cv2.putText(canvas, caption, corner, *style, (0, 0, 0), round(zoom), cv2.LINE_AA)
     return canvas
+
+
+def draw_poses(image: Image, edges: Sequence[Floats], arrows: Floats, class_id: Indices) -> Bytes:
+    """A BGR copy of the image with each object's edge points, and its arrow from tail to tip."""
+    canvas = with_channels(as_pixels(image), 3).copy()
+    width = round(_zoom(canvas))
+    for points, arrow, index in zip(edges, arrows, class_id, strict=True):
+        # Each point is a line of no length, so that one call draws them all.
+        dots = np.repeat(np.floor(points).astype(np.int32)[:, None], 2, axis=1)
+        cv2.polylines(canvas, list(dots), False, _EDGE_COLOUR, width)
+        tail, tip = np.floor(arrow).astype(int).tolist()
+        cv2.arrowedLine(canvas, tail, tip, class_colour(int(index)), width, cv2.LINE_AA, 0, 0.2)
+    return canvas
+
+
+def _zoom(canvas: Bytes) -> float:
+    return max(1.0, max(canvas.shape[:2]) / _SCREEN)
 
 
 def draw_heat(image: Image, heat: Floats) -> Bytes:

@@ -1,90 +1,110 @@
 """A template at each angle and scale, as masked cells for the coarse search."""
 
-from dataclasses import dataclass
-from typing import Self
+from itertools import product
 
 import cv2
 import numpy as np
 
 from dotboost import _core
-from dotboost.arrays import Bytes, Floats, Indices
+from dotboost.arrays import Array, Bytes, Floats
 from dotboost.errors import DotboostError
 from dotboost.geometry.warping import turning, warped
-from dotboost.matcher.build.outline import spread_order
+from dotboost.matcher.build.edges import spread_order
+from dotboost.matcher.build.masks import CODER, ERROR_SHARE, SEARCH, MaskLearning, similarities
 from dotboost.matcher.build.picture import Picture
-from dotboost.matcher.build.tuning import ERROR_BAR, MODES, SEARCH, Backgrounds, Mode, tune
+from dotboost.matcher.template import Template, Views
 
-MOST_VIEWS = 20_000
-_CELL_PIXELS = 2
+MAX_VIEWS = 20_000
+_CELL = CODER.cell_pixels
 # How far the outline's furthest point moves from one view to the next, in cells.
 _TRAVEL = 1.3
-_LOWEST_BAR = 0.53
-# The background samples, of 10,000, that may pass a view's bar.
-_PASSING = 3
+# A view's bits come from these angles, in pitches from its own: it answers for up to halfway.
+_TURNS = (0, -0.3, 0.3)
+# The pixels drawn around a view's cells, for their gradients and shifts.
+_BORDER = 4
+# A cell is on an edge's crest, where a slight shift does not lose it, if it has this share of its
+# neighbours' gradient; and it is faint under this share of the strongest fifth's.
+_CREST, _FAINT = 0.7, 0.2
+# Every bit but that of a flat cell.
+_DIRECTION_BITS = np.uint8(0x7F)
+# A view's threshold lets this many of the 10,000 background samples pass, but is at least this
+# share of its cells.
+_PASSING, _MIN_SHARE = 3, 0.53
+# And it is at most this share of what the worst shifted copy of the view scores.
+_COPY_MARGIN = 0.75
+# The shifts of those copies, in pixels: the corners of a cell's reach.
+_PHASES = 0.9 * np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
 
 
-@dataclass(frozen=True, eq=False)
-class Views:
-    # For each view: the size of its layer's pixels, its angle in radians, and its scale.
-    poses: Floats
-    # For each view: its window's columns and rows, its number of cells, and how many must match.
-    counts: Indices
-    # Every view's cells, one after another: row, column and bits.
-    cells: Indices
-
-    @classmethod
-    def of(
-        cls,
-        picture: Picture,
-        hull: Floats,
-        anchor: Floats,
-        step: float,
-        freedom: Floats,
-        mode: Mode,
-        backgrounds: Backgrounds,
-    ) -> Self:
-        """`hull` is measured from the anchor. `freedom` holds the ranges of angle and of scale."""
-        pitch = _TRAVEL * _CELL_PIXELS * step / np.hypot(*hull.T).max()
-        angles, angle_pitch = _spaced(freedom[0], pitch)
-        log_scales, _ = _spaced(np.log(freedom[1]), pitch)
-        if len(angles) * len(log_scales) > MOST_VIEWS:
-            raise DotboostError(
-                f"these angles and scales need over {MOST_VIEWS} views: narrow them"
+def make_views(picture: Picture, template: Template, step: float, learning: MaskLearning) -> Views:
+    """The views for a search with pixels of about `step` of the template's own."""
+    pitch = _TRAVEL * _CELL * step / np.hypot(*template.hull.T).max()
+    angles, angle_pitch = _spaced(_searched_angles(template), pitch)
+    log_scales, _ = _spaced(np.log(template.scales), pitch)
+    stretches = _stretches(template.tilt, pitch)
+    if len(angles) * len(log_scales) * len(stretches) > MAX_VIEWS:
+        raise DotboostError(
+            f"these angles, scales and tilt need over {MAX_VIEWS} views: narrow them"
+        )
+    poses, counts, cells = [], [], []
+    for scale in np.exp(log_scales):
+        # Layers are half an octave apart, so that many views and templates share each.
+        layer = 2 ** max(-0.5, round(2 * np.log2(step * scale)) / 2)
+        # Somewhat finer than the layer, since turning blurs it again.
+        small = picture.shrunk(max(1.0, 0.7 * layer / scale))
+        for stretch, angle in product(stretches, angles):
+            maps = (
+                _foreshortening(stretch)
+                @ turning(angle + angle_pitch * np.array(_TURNS))
+                * scale
+                / layer
             )
-        poses, counts, cells = [], [], []
-        for scale in np.exp(log_scales):
-            # Layers are half an octave apart, so that many views and templates share each.
-            layer = 2 ** max(-0.5, round(2 * np.log2(step * scale)) / 2)
-            small = picture.shrunk(max(1.0, 0.7 * layer / scale))
-            for angle in angles:
-                template, strength = _coded(small, hull, anchor, scale / layer, angle, angle_pitch)
-                order = np.argsort(-strength, axis=None, kind="stable")[: MODES[mode]]
-                chosen = np.column_stack(
-                    np.unravel_index(order[strength.flat[order] > 0], strength.shape)
-                )
-                if not len(chosen):
-                    continue
-                bits, scores = tune(template[*chosen.T], backgrounds.at(chosen), mode)
-                own = np.column_stack([chosen, bits])[bits > 0]
-                bar = np.clip(
-                    np.searchsorted(np.bincount(scores).cumsum(), len(scores) - _PASSING) + 1,
-                    *np.array([_LOWEST_BAR, ERROR_BAR]) * len(own),
-                )
-                poses.append((layer, angle, scale))
-                counts.append((*template.shape[::-1], len(own), np.ceil(bar)))
-                cells.append(own[spread_order(own[:, :2] - np.array(template.shape) / 2)])
-        if not poses:
-            raise DotboostError("the template has no edges at these scales")
-        return cls(np.array(poses, np.float32), np.array(counts, np.int64), np.vstack(cells))
+            grid, strength, copies = _coded(small, template, maps)
+            order = np.argsort(-strength, axis=None, kind="stable")[: learning.cells]
+            chosen = np.unravel_index(order[strength.flat[order] > 0], strength.shape)
+            if not len(chosen[0]):
+                continue
+            places, positives = np.column_stack(chosen), copies[:, *chosen].T
+            bits, negatives = learning.thin(grid[chosen], positives, places)
+            own = np.column_stack([places, bits])[bits > 0]
+            needed = _threshold(len(own), similarities(bits, positives), negatives)
+            poses.append((layer, angle, scale, stretch.real, stretch.imag))
+            counts.append((*grid.shape[::-1], len(own), needed))
+            cells.append(own[spread_order(own[:, :2] - np.array(grid.shape) / 2)])
+    if not poses:
+        raise DotboostError("the template has no edges at these scales")
+    flat, leans = map(np.ascontiguousarray, np.hsplit(np.array(poses, np.float32), [3]))
+    return Views(
+        flat, np.array(counts, np.int64), np.vstack(cells), leans if template.tilt else None
+    )
 
-    def templates(self) -> list[Bytes]:
-        """Each view as a grid of cells."""
-        grids = [np.zeros((rows, columns), np.uint8) for columns, rows, _, _ in self.counts]
-        for grid, cells in zip(
-            grids, np.split(self.cells, np.cumsum(self.counts[:-1, 2])), strict=True
-        ):
-            grid[cells[:, 0], cells[:, 1]] = cells[:, 2]
-        return grids
+
+def _stretches(tilt: float, pitch: float) -> list[complex]:
+    """Rings of foreshortenings up to a tilt, which move the outline by about a pitch each.
+
+    The size of each is half of the length that is lost, and its phase is twice the axis's angle.
+    """
+    lost = 1 - np.cos(tilt)
+    rings = max(0, int(np.ceil(lost / pitch - 0.5)))
+    stretches = [0j]
+    for size in lost / 2 * np.arange(1, rings + 1) / (rings + 0.5):
+        count = max(3, round(2 * np.pi * size / pitch))
+        stretches += (size * np.exp(2j * np.pi * np.arange(count) / count)).tolist()
+    return stretches
+
+
+def _foreshortening(stretch: complex) -> Array:
+    a, b = stretch.real, stretch.imag
+    return np.array([[a, b], [b, -a]]) + (1 - abs(stretch)) * np.eye(2)
+
+
+def _searched_angles(template: Template) -> Floats:
+    """The range of angles, or one period of it around zero if that is less."""
+    low, high = template.angles
+    period = template.symmetry.period if template.symmetry else 2 * np.pi
+    if high - low < period:
+        return np.array([low, high])
+    return np.clip(0, low + period / 2, high - period / 2) + np.array([-period, period]) / 2
 
 
 def _spaced(span: Floats, pitch: float) -> tuple[Floats, float]:
@@ -94,33 +114,39 @@ def _spaced(span: Floats, pitch: float) -> tuple[Floats, float]:
     return low + (np.arange(count) + 0.5) * (high - low) / count, (high - low) / count
 
 
-def _coded(
-    picture: Picture, hull: Floats, anchor: Floats, zoom: float, angle: float, pitch: float
-) -> tuple[Bytes, Floats]:
-    """The view's cells around the anchor, and the strength of those that lie on trusted edges."""
-    reach = np.abs(hull @ turning(angle).T).max(axis=0) * zoom
-    grid = 2 * np.ceil(reach / _CELL_PIXELS).astype(int) + 2
-    size = _CELL_PIXELS * grid + 8
+def _threshold(cells: int, positives: Array, negatives: Array) -> int:
+    """How many cells must match: enough to stop the background, and few enough for every copy."""
+    stopping = np.searchsorted(np.bincount(negatives).cumsum(), len(negatives) - _PASSING) + 1
+    wanted = np.clip(stopping, _MIN_SHARE * cells, ERROR_SHARE * cells)
+    return max(1, int(np.ceil(min(wanted, _COPY_MARGIN * positives.min()))))
 
-    def drawn(layer: Bytes | Floats, turn: float, repeat: bool) -> Bytes:
-        linear = zoom * turning(turn)
+
+def _coded(picture: Picture, template: Template, maps: Floats) -> tuple[Bytes, Floats, Bytes]:
+    """One view's cells around the anchor, from the picture under a few linear maps.
+
+    Returns their bits, the strength of those on the object's edges, and copies coded as a scene is.
+    """
+    reach = np.abs(template.hull @ maps[0].T).max(axis=0)
+    grid = 2 * np.ceil(reach / _CELL).astype(int) + 2
+    size, anchor = _CELL * grid + 2 * _BORDER, np.add(template.anchor, picture.margin)
+
+    def drawn(layer: Array, linear: Floats, repeat: bool) -> Array:
         return warped(layer, linear * picture.pixel, size / 2 - linear @ anchor, size, repeat)
 
-    # A view also answers for the angles up to halfway to the next.
-    scenes = [
-        _core.Pyramid(drawn(picture.image, angle + pitch * part, True)) for part in (0, -0.3, 0.3)
-    ]
-    box = np.tile(np.array([4, 4, *(size - 4)], np.float32), (3, 1))
-    templates, strengths = SEARCH.templates((*grid.tolist(), 0), (scenes, np.arange(3), box), 1)
-    trust = (
-        drawn(picture.trust, angle, False)[4:-4, 4:-4]
-        .reshape(grid[1], 2, grid[0], 2)
-        .mean(axis=(1, 3))
+    images, window = (
+        [_core.Pyramid(drawn(picture.image, map, True)) for map in maps],
+        (*grid.tolist(), 0),
     )
+    boxes = np.tile(np.array([_BORDER, _BORDER, *(size - _BORDER)], np.float32), (len(maps), 1))
+    codes, strengths = SEARCH.templates(window, (images, np.arange(len(maps)), boxes), 1)
+    shifted = (boxes[0] + np.tile(_PHASES, 2)).astype(np.float32)
+    copies = SEARCH.samples(window, (images, np.array([1, 2, 2, 1]), shifted))
+
+    inner = drawn(picture.weight, maps[0], False)[_BORDER:-_BORDER, _BORDER:-_BORDER]
+    counts = cv2.resize(inner, grid.tolist(), interpolation=cv2.INTER_AREA) > 0.6
     strength = strengths[0].astype(np.float32)
-    # A cell on an edge's flank would miss it after the slightest shift.
-    central = strength >= 0.7 * cv2.dilate(strength, np.ones((3, 3)))
-    strength *= central * (trust > 0.6)
-    template = np.bitwise_or.reduce(templates, axis=0) & np.uint8(0x7F)
-    strongest = np.quantile(strength[strength > 0], 0.8) if strength.any() else 0
-    return template, strength * (strength > 0.2 * strongest) * (template > 0)
+    strength *= counts & (strength >= _CREST * cv2.dilate(strength, np.ones((3, 3))))
+    bits = np.bitwise_or.reduce(codes, axis=0) & _DIRECTION_BITS
+    ranked = np.sort(strength[strength > 0])
+    strong = ranked[len(ranked) * 4 // 5] if len(ranked) else 0
+    return bits, strength * (strength > _FAINT * strong) * (bits > 0), copies

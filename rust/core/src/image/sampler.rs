@@ -84,6 +84,28 @@ impl<'a> PointSampler<'a> {
         (row(starts + self.steps[1] as i32) - upper).mul_add(down, upper)
     }
 
+    /// Bilinear samples of blue, green and red.
+    #[inline(always)]
+    pub(crate) fn colours<S: Simd>(&self, simd: S, points: [f32x8<S>; 2]) -> [f32x8<S>; 3] {
+        let channel = inlined!(|channel| self.sample(simd, points, i32x8::splat(simd, channel)));
+        if !self.is_colour() {
+            return [channel(0); 3];
+        }
+        if self.steps[2] != 1 {
+            return [channel(0), channel(1), channel(2)];
+        }
+        // Where the channels are interleaved, one word holds all three.
+        let (starts, [across, down]) = self.locate(points);
+        let word = inlined!(|further: usize| self.gather(simd, starts + further as i32));
+        let corners = [word(0), word(3), word(self.steps[1]), word(self.steps[1] + 3)];
+        let channel = inlined!(|shift: u32| {
+            let value = inlined!(|at: usize| ((corners[at] >> shift) & 255).to_float::<f32x8<S>>());
+            let upper = (value(1) - value(0)).mul_add(across, value(0));
+            ((value(3) - value(2)).mul_add(across, value(2)) - upper).mul_add(down, upper)
+        });
+        [channel(0), channel(8), channel(16)]
+    }
+
     /// Each channel's difference between pairs of points.
     #[inline(always)]
     pub(crate) fn differences<S: Simd>(&self, simd: S, ends: [[f32x8<S>; 2]; 2]) -> [f32x8<S>; 3] {

@@ -1,74 +1,118 @@
-//! Whether two matches are one object: they cover the same ground, or rest on the same edges.
+//! Whether two hypotheses are of one object: they cover the same area, or rest on the same edges.
 //!
 //! Parts that touch, cross or interlock overlap too, but each has edges of its own.
 
-use crate::matcher::shape::Fit;
+use std::collections::HashMap;
+
+use crate::geometry::Rect;
+use crate::matcher::rivals::Hypothesis;
 
 /// Hulls that overlap more than this, as intersection over union, are one object.
-const SAME_GROUND: f32 = 0.7;
-/// A match is a duplicate if the edges that no better one owns give it less confidence than this.
-const OWN_SHARE: f32 = 0.5;
-/// It may always share this many of its edges with them.
-const BORROWED: f32 = 0.2;
-/// The points of a match that are looked up among its rivals' edges.
-const WITNESSES: usize = 48;
+const MAX_OVERLAP: f32 = 0.7;
+/// A hypothesis is a duplicate if the edges that no better one has give it less confidence than this.
+const MIN_OWN_CONFIDENCE: f32 = 0.5;
+/// It may always share this many of its edges with them, as touching parts do.
+const MIN_SHARED: f32 = 0.2;
+/// The edge points of a hypothesis that are looked up among the others'.
+const TESTED_POINTS: usize = 48;
+/// Points under this share of the greatest weight are on the object's surroundings.
+const MIN_WEIGHT: f32 = 0.15;
+/// Two points are on one edge if they are this many samples apart across it and along it, at most,
+/// and the cosine between their normals is above this.
+const SAME_EDGE: [f32; 2] = [0.8, 4.0];
+const SAME_DIRECTION: f32 = 0.85;
 
-/// A match as it lies in the scene.
-pub struct Footprint {
+/// One list for each object, in order of merit; and in each, its hypotheses in order of merit.
+pub fn group_by_object(mut hypotheses: Vec<Hypothesis>) -> Vec<Vec<Hypothesis>> {
+    hypotheses.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
+    let sizes = hypotheses.iter().map(|one| 2.0 * one.template.radius * one.fit.pose.scale);
+    let pitch = sizes.sum::<f32>() / hypotheses.len() as f32 + 1.0;
+    let (mut objects, mut footprints) = (Vec::<Vec<_>>::new(), Vec::<Footprint>::new());
+    // The objects that reach into each square of a grid.
+    let mut grid = HashMap::<_, Vec<usize>>::new();
+    for one in hypotheses {
+        let footprint = Footprint::new(&one);
+        let [x0, y0, x1, y1] = footprint.bounds.0.map(|side| (side / pitch).floor() as i32);
+        let squares = (y0..=y1).flat_map(|y| (x0..=x1).map(move |x| [x, y]));
+        let mut near: Vec<usize> =
+            squares.clone().filter_map(|at| grid.get(&at)).flatten().copied().collect();
+        near.sort_unstable();
+        near.dedup();
+        near.retain(|other| footprints[*other].bounds.iou(&footprint.bounds) > 0.0);
+        let overlaps = near.iter().map(|other| (*other, footprint.overlap(&footprints[*other])));
+        match overlaps.max_by(|a, b| a.1.total_cmp(&b.1)) {
+            Some((other, overlap))
+                if overlap > MAX_OVERLAP
+                    || footprint.rests_on(near.iter().map(|at| &footprints[*at])) =>
+            {
+                objects[other].push(one);
+            }
+            _ => {
+                squares.for_each(|at| grid.entry(at).or_default().push(objects.len()));
+                objects.push(vec![one]);
+                footprints.push(footprint);
+            }
+        }
+    }
+    objects
+}
+
+/// A hypothesis as it lies in the scene.
+struct Footprint {
     hull: Vec<[f32; 2]>,
+    bounds: Rect,
     /// The position and normal of each edge point that was found.
     edges: Vec<[f32; 4]>,
     spacing: f32,
     confidence: f32,
-    pub bounds: [f32; 4],
 }
 
 impl Footprint {
-    pub fn new(hull: &[[f32; 2]], fit: &Fit) -> Self {
-        let hull: Vec<[f32; 2]> = hull.iter().map(|point| fit.pose.place(*point)).collect();
-        let edges = fit.evidence.met().map(|(contact, lane)| {
-            let normal = contact.normal.map(|values| values.0[lane]);
+    fn new(one: &Hypothesis) -> Self {
+        let (map, outline) = (one.fit.pose.homography(), &one.fit.outline);
+        let hull: Vec<[f32; 2]> = one.template.hull.iter().map(|point| map.apply(*point)).collect();
+        let heaviest = outline.inlier_weights().fold(0.0, f32::max);
+        let own =
+            outline.inliers().filter(|(edges, lane)| edges.weight.0[*lane] > MIN_WEIGHT * heaviest);
+        let edges = own.map(|(edges, lane)| {
+            let normal = edges.normal.map(|values| values.0[lane]);
             let [x, y] = [0, 1].map(|axis| {
-                fit.pose.anchor[axis]
-                    + contact.arm[axis].0[lane]
-                    + normal[axis] * contact.offset.0[lane]
+                outline.anchor[axis] + edges.at[axis].0[lane] + normal[axis] * edges.offset.0[lane]
             });
             [x, y, normal[0], normal[1]]
         });
         let bounds = hull.iter().fold([f32::MAX, f32::MAX, f32::MIN, f32::MIN], |b, [x, y]| {
             [b[0].min(*x), b[1].min(*y), b[2].max(*x), b[3].max(*y)]
         });
-        Self {
-            hull,
-            edges: edges.collect(),
-            spacing: fit.evidence.spacing,
-            confidence: fit.confidence,
-            bounds,
-        }
+        let (spacing, confidence) = (outline.spacing, one.confidence());
+        Self { hull, bounds: Rect(bounds), edges: edges.collect(), spacing, confidence }
     }
 
-    /// Whether this adds nothing to some better matches.
-    pub fn repeats(&self, better: &[&Self]) -> bool {
-        let witnesses = &self.edges[..self.edges.len().min(WITNESSES)];
-        let borrowed =
-            || witnesses.iter().filter(|edge| better.iter().any(|other| other.owns(edge))).count();
-        better.iter().any(|other| self.shared_ground(other) > SAME_GROUND)
-            || borrowed() as f32
-                > BORROWED.max(1.0 - OWN_SHARE / self.confidence) * witnesses.len() as f32
+    /// Whether too many of its edges are those of some better hypotheses.
+    fn rests_on<'a>(&self, better: impl Iterator<Item = &'a Self> + Clone) -> bool {
+        let tested = &self.edges[..self.edges.len().min(TESTED_POINTS)];
+        let shared =
+            tested.iter().filter(|edge| better.clone().any(|other| other.has(edge))).count();
+        shared as f32
+            > MIN_SHARED.max(1.0 - MIN_OWN_CONFIDENCE / self.confidence) * tested.len() as f32
     }
 
-    fn owns(&self, [x, y, along_x, along_y]: &[f32; 4]) -> bool {
+    fn has(&self, [x, y, along_x, along_y]: &[f32; 4]) -> bool {
+        let [across, along] = SAME_EDGE.map(|samples| samples * self.spacing);
         // Not `any`: without a branch, the compiler tests eight edges at a time.
-        self.edges.iter().fold(false, |owned, edge| {
+        self.edges.iter().fold(false, |found, edge| {
             let (dx, dy) = (edge[0] - x, edge[1] - y);
-            let same_line = (dx * along_x + dy * along_y).abs() < 0.8 * self.spacing;
-            let near = dx * dx + dy * dy < (4.0 * self.spacing).powi(2);
-            owned | (same_line & near & ((edge[2] * along_x + edge[3] * along_y).abs() > 0.85))
+            let same_line = (dx * along_x + dy * along_y).abs() < across;
+            let near = dx * dx + dy * dy < along * along;
+            found
+                | (same_line
+                    & near
+                    & ((edge[2] * along_x + edge[3] * along_y).abs() > SAME_DIRECTION))
         })
     }
 
-    /// Sutherland and Hodgman's clipping of one convex polygon by another.
-    fn shared_ground(&self, other: &Self) -> f32 {
+    /// The hulls' intersection over their union, by Sutherland and Hodgman's clipping.
+    fn overlap(&self, other: &Self) -> f32 {
         let mut shared = self.hull.clone();
         for (from, to) in sides(&other.hull) {
             let depth = |point: [f32; 2]| {

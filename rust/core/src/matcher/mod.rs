@@ -1,13 +1,36 @@
-//! The matcher: a coarse [`search`] of every view of each [`template`], then an exact [`pose`].
+//! The matcher. `search` runs its steps, which are, in order:
+//!
+//! 1. `candidates`: a coarse scan for the `views` of each `template`, within the call's `limits`.
+//! 2. `verify`: the template's `edges` are found and its `pose` fitted by `least_squares`. Then
+//!    its `outline` and the `appearance` of its `patches` give the confidence.
+//! 3. `duplicates` are grouped by object. Its `marks` settle a template's `symmetry`, and the
+//!    `rivals` that remain are compared where they differ.
 
+mod appearance;
+mod candidates;
 mod duplicates;
 pub mod edges;
-pub mod evidence;
-mod flats;
+pub mod least_squares;
+mod limits;
+mod marks;
+mod octet;
+pub mod outline;
+pub mod patches;
+mod picture;
 pub mod pose;
+mod region;
+mod result;
+mod rivals;
+pub mod scene;
 mod search;
-mod shape;
+#[cfg(feature = "train")]
+pub mod self_similarity;
+mod statistics;
+mod symmetry;
 mod template;
+mod verify;
+mod views;
+
 #[cfg(all(test, feature = "train"))]
 mod tests;
 
@@ -15,17 +38,18 @@ use std::sync::Arc;
 
 use crate::dot::search::Search;
 use crate::error::{Result, ensure};
-use crate::geometry::Rect;
 use crate::image::view::Image;
-use crate::matcher::search::{Found, Query};
+use crate::matcher::candidates::Target;
+use crate::matcher::limits::Limits;
+pub use crate::matcher::region::Region;
+pub use crate::matcher::result::Match;
+use crate::matcher::search::Query;
 use crate::matcher::template::Template;
 use crate::model::record::Record;
 use crate::model::{check_threshold, impl_storage};
-use crate::runtime::{Workspace, grow};
+use crate::runtime::Workspace;
 
 const MAX_TEMPLATES: usize = 10_000;
-/// Pixels around an object that fitting its edges may read.
-const EDGE_MARGIN: usize = 8;
 
 /// Finds specific objects, with their poses. Build one in Python, then [`load`](Self::load) it.
 ///
@@ -51,39 +75,12 @@ pub struct MatchOptions<'a> {
     pub max_matches: Option<usize>,
     /// Where a match's middle must lie.
     pub region: Option<Region<'a>>,
-}
-
-/// A part of an image.
-#[derive(Clone, Copy, Debug)]
-pub enum Region<'a> {
-    /// A box.
-    Rect(Rect),
-    /// One byte for each pixel of the image, row by row. Those that are not zero are in the region.
-    Mask(&'a [u8]),
-}
-
-/// An object that a [`Matcher`] found.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Match {
-    /// The bounds of its corners.
-    pub rect: Rect,
-    /// How well it matches, from 0 to 1.
-    pub confidence: f32,
-    /// Its index in [`Matcher::class_names`].
-    pub class_id: usize,
-    /// Where the template's origin lies.
-    pub center: [f64; 2],
-    /// Degrees, counter-clockwise on screen.
-    pub angle: f64,
-    /// The object's size over the template's.
-    pub scale: f64,
-    /// The template's own corners, clockwise from its top left.
-    pub corners: [[f64; 2]; 4],
-    /// The affine map from template to scene. It counts pixel centres, as OpenCV's `warpAffine` does.
-    pub matrix: [[f64; 3]; 2],
-    /// The edges' RMS misfit, in pixels.
-    pub residual: f64,
+    /// The least and greatest angle, in degrees, within those that each template was added with.
+    pub angles: Option<[f32; 2]>,
+    /// The same for scale.
+    pub scales: Option<[f32; 2]>,
+    /// The classes to look for, as indices into [`Matcher::class_names`].
+    pub classes: Option<&'a [usize]>,
 }
 
 impl_storage!(Matcher, "matcher");
@@ -91,7 +88,9 @@ impl_storage!(Matcher, "matcher");
 impl Matcher {
     #[doc(hidden)]
     pub fn from_record(mut record: Record) -> Result<Self> {
-        let templates = record.parts("templates", Template::from_record)?;
+        let workspace = Arc::<Workspace>::default();
+        let templates =
+            record.parts("templates", |part| Template::from_record(&workspace, part))?;
         record.fields.remove("templates");
         record.arrays.retain(|name, _| !name.starts_with("templates."));
         record.check_finite()?;
@@ -101,7 +100,7 @@ impl Matcher {
             settings: record,
             templates: Vec::new(),
             class_names: Vec::new(),
-            workspace: Arc::default(),
+            workspace,
         };
         templates.into_iter().try_fold(empty, Self::adding)
     }
@@ -116,7 +115,7 @@ impl Matcher {
     /// This matcher with one more template. The two share the others.
     #[doc(hidden)]
     pub fn with_template(&self, record: Record) -> Result<Self> {
-        self.clone().adding(Template::from_record(record)?)
+        self.clone().adding(Template::from_record(&self.workspace, record)?)
     }
 
     /// This matcher with another default threshold.
@@ -133,6 +132,7 @@ impl Matcher {
             self.templates.len() < MAX_TEMPLATES,
             "a matcher holds at most {MAX_TEMPLATES} templates"
         );
+        ensure!(!template.views.is_empty(), "a template needs views");
         let known = self.class_names.iter().position(|name| *name == template.name);
         let class_id = known.unwrap_or(self.class_names.len());
         if known.is_none() {
@@ -158,96 +158,56 @@ impl Matcher {
         let threshold = check_threshold(options.threshold.unwrap_or(self.threshold))?;
         let most = options.max_matches.unwrap_or(usize::MAX);
         ensure!(most > 0, "max_matches must be at least 1");
+        let targets = self.targets(options)?;
         let (workspace, size) = (&*self.workspace, [image.width(), image.height()]);
         workspace.with_scratch(|[bytes, mask]: &mut [Vec<u8>; 2]| {
             let area = match options.region {
-                Some(region) => self.around_region(region, size, mask)?,
+                Some(region) => region::around(&targets, region, size, mask)?,
                 None => [0, 0, size[0], size[1]],
             };
-            let pixels = image.to_pixels(workspace.level, None, bytes)?.crop(area);
-            let query = Query { threshold, most, region: options.region.map(|_| &mask[..]) };
-            let shapes: Vec<_> = self.templates.iter().map(|(own, _)| &own.shape).collect();
-            let found = search::find(workspace, &self.search, &shapes, pixels, query)?;
-            Ok(found.iter().map(|one| self.describe(one, [area[0], area[1]])).collect())
+            let pixels = image.to_pixels(workspace.level, None, bytes)?;
+            // A grey scene is read to its end to tell, so that is done only where it matters.
+            let matters = |one: &Target| one.template.needs_colour() || !one.template.colour;
+            let has_colour = targets.iter().any(matters) && scene::has_colour(pixels);
+            let region = options.region.map(|_| &mask[..]);
+            let query = Query { threshold, most, region, has_colour };
+            let found = search::find(workspace, &self.search, &targets, pixels.crop(area), query)?;
+            let matches = found.iter().map(|one| {
+                let index = targets[one.target].index;
+                Match::new(one, [index, self.templates[index].1], [area[0], area[1]])
+            });
+            Ok(matches.collect())
         })
     }
 
-    /// The part of the image within a template's reach of a region. Fills the region's mask there.
-    fn around_region(
-        &self,
-        region: Region,
-        size: [usize; 2],
-        mask: &mut Vec<u8>,
-    ) -> Result<[usize; 4]> {
-        let bounds = match region {
-            Region::Rect(rect) => rect.pixel_region(size)?,
-            Region::Mask(given) => {
-                let (expected, actual) = (size[0] * size[1], given.len());
-                ensure!(expected == actual, "a region's mask needs {expected} bytes, got {actual}");
-                mask_bounds(given, size[0]).unwrap_or([0, 0, 1, 1])
-            }
-        };
-        let radius = |own: &Template| {
-            own.size[0].hypot(own.size[1]) / 2.0 * f64::from(own.shape.freedom.scales[1])
-        };
-        let reach = self.templates.iter().map(|(own, _)| radius(own) as u32).max().unwrap_or(0);
-        let reach = (reach as usize).saturating_add(EDGE_MARGIN);
-        let [x0, y0] = [0, 1].map(|axis| bounds[axis].saturating_sub(reach));
-        let [x1, y1] = [0, 1].map(|axis| bounds[axis + 2].saturating_add(reach).min(size[axis]));
-        mask.clear();
-        grow(mask, (x1 - x0) * (y1 - y0))?;
-        for y in bounds[1]..bounds[3] {
-            let row = &mut mask[(y - y0) * (x1 - x0)..][bounds[0] - x0..bounds[2] - x0];
-            match region {
-                Region::Rect(_) => row.fill(1),
-                Region::Mask(given) => {
-                    row.copy_from_slice(&given[y * size[0]..][bounds[0]..bounds[2]])
-                }
-            }
+    /// The templates that a call looks for.
+    fn targets(&self, options: &MatchOptions) -> Result<Vec<Target<'_>>> {
+        let MatchOptions { angles, scales, classes, .. } = *options;
+        for (name, range) in [("angles", angles), ("scales", scales)] {
+            let [low, high] = range.unwrap_or_default();
+            ensure!(
+                low <= high && (high - low).is_finite(),
+                "{name} must be a least and a greatest value, got {low} and {high}"
+            );
         }
-        Ok([x0, y0, x1, y1])
+        let count = self.class_names.len();
+        ensure!(
+            classes.unwrap_or(&[]).iter().all(|id| *id < count),
+            "classes must be below {count}"
+        );
+        let wanted = self.templates.iter().enumerate();
+        let wanted =
+            wanted.filter(|(_, (_, class_id))| classes.is_none_or(|ids| ids.contains(class_id)));
+        let targets = wanted.clone().filter_map(|(index, (template, _))| {
+            let limits =
+                Limits::new(template, angles.map(|range| range.map(f32::to_radians)), scales)?;
+            Some(Target { index, template, limits })
+        });
+        let targets: Vec<_> = targets.collect();
+        ensure!(
+            !targets.is_empty() || wanted.count() == 0,
+            "no template was added with these angles and scales: give wider ranges to add"
+        );
+        Ok(targets)
     }
-
-    /// A fit as the caller sees it. `corner` is where the searched part lies in the image.
-    fn describe(&self, Found { shape, fit }: &Found, corner: [usize; 2]) -> Match {
-        let (template, class_id) = &self.templates[*shape];
-        let (angle, scale) =
-            (template.reported_angle(fit.pose.angle.into()), fit.pose.scale.into());
-        let (sin, cos) = angle.sin_cos();
-        let linear = [[cos * scale, sin * scale], [-sin * scale, cos * scale]];
-        let place = |[x, y]: [f64; 2]| {
-            let [x, y] = [x - template.anchor[0], y - template.anchor[1]];
-            [0, 1].map(|axis| {
-                let anchor = f64::from(fit.pose.anchor[axis]) + corner[axis] as f64;
-                anchor + linear[axis][0] * x + linear[axis][1] * y
-            })
-        };
-        let [width, height] = template.size;
-        let corners = [[0.0, 0.0], [width, 0.0], [width, height], [0.0, height]].map(place);
-        let bound = |side: usize| {
-            let along = corners.iter().map(|corner| corner[side % 2] as f32);
-            if side < 2 { along.fold(f32::MAX, f32::min) } else { along.fold(f32::MIN, f32::max) }
-        };
-        Match {
-            rect: Rect(std::array::from_fn(bound)),
-            confidence: fit.confidence,
-            class_id: *class_id,
-            center: place(template.origin),
-            angle: angle.to_degrees(),
-            scale,
-            corners,
-            matrix: [0, 1]
-                .map(|axis| [linear[axis][0], linear[axis][1], place([0.5; 2])[axis] - 0.5]),
-            residual: fit.residual.into(),
-        }
-    }
-}
-
-/// The bounds of the bytes that are not zero, if there are any.
-fn mask_bounds(mask: &[u8], width: usize) -> Option<[usize; 4]> {
-    let rows = mask.chunks(width).enumerate().filter_map(|(y, row)| {
-        let is_set = |byte: &u8| *byte != 0;
-        Some([row.iter().position(is_set)?, y, row.iter().rposition(is_set)? + 1, y + 1])
-    });
-    rows.reduce(|a, b| [a[0].min(b[0]), a[1], a[2].max(b[2]), b[3]])
 }

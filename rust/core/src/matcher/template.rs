@@ -1,135 +1,197 @@
 //! One picture of an object, as the matcher keeps it.
 
-use std::f64::consts::TAU;
-
-use crate::dot::cascade::{Cascade, SizeBonus, TABLE, Vote, WeakClassifier};
-use crate::dot::template::Template as Cells;
-use crate::dot::window::Window;
-use crate::error::{Error, Result, ensure};
-use crate::matcher::edges::Points;
-use crate::matcher::flats::Flats;
-use crate::matcher::pose::Freedom;
-use crate::matcher::shape::{Outline, Shape, View};
+use crate::error::{Result, ensure};
+use crate::image::pyramid::Pyramid;
+use crate::matcher::edges::{EDGE_POINT, EdgePoints};
+use crate::matcher::patches::{Channels, Patches};
+use crate::matcher::picture::Picture;
+use crate::matcher::scene::Scene;
+use crate::matcher::statistics::median;
+use crate::matcher::symmetry::Symmetry;
+use crate::matcher::views::{View, views};
 use crate::model::record::Record;
+use crate::runtime::Workspace;
 
-/// The cells tested between two chances to give up on a window: as many as a vote can count.
-const CHUNK: usize = TABLE - 1;
-/// A window is given up when it is this many deviations behind the pace that it needs.
-const DEVIATIONS_BEHIND: f64 = 0.7;
+/// The edge points of a level that get a patch. Their mean is then good to about 0.03.
+const EDGE_PATCHES: usize = 96;
+/// No coordinate of a template is this large.
+const MAX_COORDINATE: f32 = 1e5;
+/// Nor does one lean by this many radians.
+const MAX_TILT: f32 = 1.1;
+/// The weights of blue, green and red in a grey camera's image, after ITU-R BT.601.
+const LUMA: [f32; 3] = [0.114, 0.587, 0.299];
 
+/// The template at one resolution.
+pub struct PyramidLevel {
+    /// The size of this resolution's pixels in the template's own.
+    pub pixel: f32,
+    /// In an order that spreads any first few over the whole outline.
+    pub edges: Vec<EdgePoints>,
+    /// Around the first edge points, and around the interior points.
+    pub edge_patches: Patches,
+    pub interior_patches: Patches,
+}
+
+/// A point that is spread with others over the object's area.
+#[derive(Clone, Copy)]
+pub struct InteriorPoint {
+    pub at: [f32; 2],
+    pub weight: f32,
+    pub colour: [f32; 3],
+    /// How far each channel may be off in unchanged light; 0 if that is not to be tested.
+    pub slack: f32,
+}
+
+/// Unless said otherwise, positions are measured from the anchor, about which the object turns.
 pub struct Template {
     pub record: Record,
     pub name: String,
-    pub shape: Shape,
     /// The picture's width and height.
-    pub size: [f64; 2],
-    /// In the picture's coordinates: the point to report, and the one that the shape is measured from.
+    pub size: [f32; 2],
+    /// In the picture's coordinates: the point to report, and the anchor.
     pub origin: [f64; 2],
-    pub anchor: [f64; 2],
-    /// The least turn that leaves it the same, in radians; 0 if any does.
-    period: f64,
-    /// The least and greatest angle that may be reported.
-    angles: [f64; 2],
+    pub anchor: [f32; 2],
+    /// The least and greatest angle, in radians, and scale that were asked for.
+    pub angles: [f32; 2],
+    pub scales: [f32; 2],
+    /// How far it may lean, in radians.
+    pub tilt: f32,
+    /// Whether dark and light, and whether hue, must be as in the picture.
+    pub polarity: bool,
+    pub colour: bool,
+    /// Coarsest first. The last is at full resolution, and has the most points.
+    pub levels: Vec<PyramidLevel>,
+    /// The level at which a candidate is accepted or dropped.
+    pub scored_level: usize,
+    /// The same for the picture's middle alone, if the rest may be the object's surroundings.
+    pub middle: Vec<PyramidLevel>,
+    pub interior: Vec<InteriorPoint>,
+    /// The median contrast of its edges, in grey levels.
+    pub contrast: f32,
+    /// The length of all its edges, in pixels.
+    pub outline_length: f32,
+    /// A convex polygon around the edges, clockwise on screen, and its greatest distance.
+    pub hull: Vec<[f32; 2]>,
+    pub radius: f32,
+    pub views: Vec<View>,
+    pub symmetry: Symmetry,
+    /// A template from a file of format 1 has none.
+    pub picture: Option<Picture>,
 }
 
 impl Template {
-    pub fn from_record(record: Record) -> Result<Self> {
+    pub fn from_record(workspace: &Workspace, record: Record) -> Result<Self> {
         record.check_finite()?;
-        let (size, anchor): ([f64; 2], [f64; 2]) = (record.get("size")?, record.get("anchor")?);
-        let outlines = record.parts("outlines", |part| {
-            Ok(Outline {
-                pixel: part.get("pixel")?,
-                points: Points::pack(points(&part, "points")?),
-            })
+        let anchor: [f32; 2] = record.get("anchor")?;
+        let picture = record.part("picture")?;
+        let picture =
+            picture.map(|part| Picture::from_record(workspace, part, anchor)).transpose()?;
+        let pyramid = picture.as_ref().map(|picture| picture.pyramid(workspace)).transpose()?;
+        let interior = points(&record, "interior")?.iter().map(
+            |&[x, y, weight, colour @ .., slack]: &[f32; 7]| InteriorPoint {
+                at: [x, y],
+                weight,
+                colour,
+                slack,
+            },
+        );
+        let interior: Vec<_> = interior.collect();
+        let levels = record.parts("levels", |part| {
+            PyramidLevel::from_record(
+                workspace,
+                &part,
+                picture.as_ref().zip(pyramid.as_ref()),
+                &interior,
+            )
         })?;
-        let (judged, hull) = (record.get("judged")?, points(&record, "hull")?.to_vec());
-        ensure!(judged < outlines.len() && hull.len() > 2, "a shape needs an outline and a hull");
-        let limits = record.array::<f64, 2>("freedom", [2, 2])?.0;
-        let [angles, scales] = [0, 2].map(|at| [limits[at] as f32, limits[at + 1] as f32]);
-        let views = views(&record)?;
-        let mut sizes = views.iter().map(|view| view.scale).chain(scales);
-        ensure!(sizes.all(|size| (0.01..1e5).contains(&size)), "a scale is out of range");
-        let shape = Shape {
-            outlines,
-            judged,
-            flats: Flats::pack(points(&record, "flats")?),
-            hull,
-            centre: [0, 1].map(|axis| (size[axis] / 2.0 - anchor[axis]) as f32),
-            freedom: Freedom { angles, scales },
-            views,
-        };
+        let (scored_level, hull): (usize, _) =
+            (record.get("scored_level")?, points(&record, "hull")?.to_vec());
+        ensure!(scored_level < levels.len() && hull.len() > 2, "a template needs edges and a hull");
+        let (angles, scales): ([f32; 2], [f32; 2]) = (record.get("angles")?, record.get("scales")?);
+        ensure!(angles[0] <= angles[1] && scales[0] <= scales[1], "a range is in the wrong order");
+        ensure!(
+            scales.iter().all(|scale| (0.01..100.0).contains(scale)),
+            "a scale is out of range"
+        );
+        let tilt = record.get("tilt")?;
+        ensure!((0.0..MAX_TILT).contains(&tilt), "the tilt is out of range");
+        let contrasts = levels[scored_level].edges.iter().flat_map(|points| points.contrast.0);
+        let contrast =
+            median(contrasts.filter(|contrast| *contrast > 0.0).collect()).unwrap_or(0.0);
         Ok(Self {
             name: record.get("name")?,
-            shape,
-            size,
+            size: record.get("size")?,
             origin: record.get("origin")?,
             anchor,
-            period: record.get("period")?,
-            angles: record.get("angles")?,
+            angles,
+            scales,
+            tilt,
+            polarity: record.get("polarity")?,
+            colour: record.get("color")?,
+            contrast,
+            outline_length: (8 * levels[scored_level].edges.len()) as f32
+                * levels[scored_level].pixel,
+            levels,
+            middle: record
+                .parts("middle", |part| PyramidLevel::from_record(workspace, &part, None, &[]))?,
+            scored_level,
+            interior,
+            radius: hull.iter().map(|[x, y]| x.hypot(*y)).fold(1.0, f32::max),
+            hull,
+            views: record.part("views")?.as_ref().map(views).transpose()?.unwrap_or_default(),
+            symmetry: Symmetry::from_record(workspace, record.part("symmetry")?, picture.as_ref())?,
+            picture,
             record,
         })
     }
 
-    /// Of the angles that look the same, the one nearest zero within the range, if one is in it.
-    pub fn reported_angle(&self, angle: f64) -> f64 {
-        let period = if self.period > 0.0 { self.period } else { TAU };
-        let fewest = ((self.angles[0] - 1e-6 - angle) / period).ceil();
-        let most = ((self.angles[1] + 1e-6 - angle) / period).floor();
-        let turns = (-angle / period).round_ties_even();
-        angle + period * if fewest <= most { turns.clamp(fewest, most) } else { 0.0 }
+    /// The middle of the picture.
+    pub fn centre(&self) -> [f32; 2] {
+        [0, 1].map(|axis| self.size[axis] / 2.0 - self.anchor[axis])
+    }
+
+    /// Whether it has a hue that a match must share.
+    pub fn needs_colour(&self) -> bool {
+        self.colour && self.picture.as_ref().is_none_or(|picture| picture.has_colour)
+    }
+
+    /// How it is compared with a scene. A grey image, on either side, says nothing of hue.
+    pub fn channels(&self, scene: &Scene) -> Channels {
+        match (scene.has_colour, self.needs_colour(), self.colour) {
+            (true, true, _) => Channels::Colour,
+            // Unlike luma, the mean is the same for red, green and blue.
+            (true, false, false) => Channels::Grey([1.0 / 3.0; 3]),
+            _ => Channels::Grey(LUMA),
+        }
+    }
+}
+
+impl PyramidLevel {
+    fn from_record(
+        workspace: &Workspace,
+        record: &Record,
+        picture: Option<(&Picture, &Pyramid)>,
+        interior: &[InteriorPoint],
+    ) -> Result<Self> {
+        let (pixel, rows): (f32, _) =
+            (record.get("pixel")?, points::<EDGE_POINT>(record, "edges")?);
+        ensure!((1.0..MAX_COORDINATE).contains(&pixel), "a level's pixel size is out of range");
+        let on_edges: Vec<_> = rows.iter().take(EDGE_PATCHES).map(|row| [row[0], row[1]]).collect();
+        let (inside, colours): (Vec<_>, Vec<_>) = interior.iter().map(|p| (p.at, p.colour)).unzip();
+        let [edge_patches, interior_patches] = match picture {
+            Some((picture, pyramid)) => [on_edges, inside]
+                .map(|centres| picture.cut(workspace.level, Some(pyramid), pixel, &centres)),
+            None => [Patches::default(), Patches::plain(&inside, &colours, pixel)],
+        };
+        Ok(Self { pixel, edges: EdgePoints::pack(rows), edge_patches, interior_patches })
     }
 }
 
 fn points<'a, const N: usize>(record: &'a Record, name: &str) -> Result<&'a [[f32; N]]> {
     let rows = record.rows::<f32, N>(name)?;
-    ensure!(rows.as_flattened().iter().all(|value| value.abs() < 1e5), "{name} is out of range");
+    ensure!(
+        rows.as_flattened().iter().all(|at| at.abs() < MAX_COORDINATE),
+        "{name} is out of range"
+    );
     Ok(rows)
-}
-
-/// A view has a row in `poses` (layer step, angle, scale), a row in `counts` (columns, rows, cells,
-/// cells that must match), and its share of `cells` (row, column, bits).
-fn views(record: &Record) -> Result<Vec<View>> {
-    let misfit = || Error::invalid("its views do not fit together");
-    let poses = record.rows::<f32, 3>("views.poses")?;
-    let counts = record.array::<i64, 2>("views.counts", [poses.len(), 4])?.0.as_chunks::<4>().0;
-    let mut rest = record.rows::<i64, 3>("views.cells")?;
-    let mut views = Vec::new();
-    for (&[step, angle, scale], counts) in poses.iter().zip(counts) {
-        ensure!((0.5..1e5).contains(&step), "a step is out of range");
-        ensure!(counts.iter().all(|count| (1..=1024).contains(count)), "a view is out of range");
-        let [columns, rows, count, needed] = counts.map(|count| count as usize);
-        let cells = rest.split_off(..count).ok_or_else(misfit)?;
-        let cascade = counting_cascade(Window::new(columns, rows, 1)?, cells, needed);
-        views.push(View {
-            cascade: cascade.ok_or_else(misfit)?,
-            step,
-            angle,
-            scale,
-            cells: count as f32,
-        });
-    }
-    if views.is_empty() || !rest.is_empty() { Err(misfit()) } else { Ok(views) }
-}
-
-/// Counts matching cells a chunk at a time, and stops once `needed` of them are unlikely.
-fn counting_cascade(window: Window, cells: &[[i64; 3]], needed: usize) -> Option<Cascade> {
-    let mut classifiers = Vec::new();
-    for (index, chunk) in cells.chunks(CHUNK).enumerate() {
-        let mut bytes = vec![0; window.cells()];
-        for &[row, column, bits] in chunk {
-            let line = bytes.chunks_mut(window.columns).nth(row.try_into().ok()?)?;
-            *line.get_mut(usize::try_from(column).ok()?)? = bits.try_into().ok()?;
-        }
-        let tested = (index * CHUNK + chunk.len()) as f64;
-        let share = tested / cells.len() as f64;
-        let least = needed as f64 * share - DEVIATIONS_BEHIND * (tested * (1.0 - share)).sqrt();
-        classifiers.push(WeakClassifier {
-            template: Cells::new(&bytes, window.columns),
-            vote: Vote { offset: 0, table: std::array::from_fn(|count| count as i8) },
-            rejection_threshold: least.ceil() as i16,
-            log_aspect: None,
-        });
-    }
-    let size_bonus = SizeBonus { from_size: 1.0, per_octave: 0.0 };
-    Some(Cascade { window, classifiers, size_bonus, row_step: 1 })
 }

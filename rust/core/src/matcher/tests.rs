@@ -1,17 +1,16 @@
 use std::f32::consts::TAU;
 
-use crate::image::sampler::PointSampler;
-use crate::matcher::edges::{POINT, Points, Reach};
-use crate::matcher::evidence::Evidence;
-use crate::matcher::flats::{FLAT, Flats, Interior};
-use crate::matcher::pose::{Freedom, Pose};
+use crate::matcher::edges::{EDGE_POINT, EdgePoints, Probe, find_edges};
+use crate::matcher::least_squares::improve;
+use crate::matcher::octet::Octet;
+use crate::matcher::outline::OutlineFit;
+use crate::matcher::pose::{Pose, PoseRange};
+use crate::matcher::scene::Scene;
 use fastrand::Rng;
 use proptest::prelude::*;
 
 use crate::tests::naive::{Image, images};
 use crate::tests::{levels, seeded};
-
-const STILL: Pose = Pose { anchor: [0.0; 2], angle: 0.0, scale: 1.0 };
 
 fn bilinear(image: &Image, [x, y]: [f32; 2], channel: usize) -> f32 {
     let (x, y) = (x - 0.5, y - 0.5);
@@ -25,7 +24,7 @@ fn bilinear(image: &Image, [x, y]: [f32; 2], channel: usize) -> f32 {
 }
 
 /// A bright 40 x 24 rectangle with soft edges, and points on the middles of its sides.
-fn rectangle(pose: Pose, channels: usize) -> (Image, Vec<[f32; POINT]>) {
+fn rectangle(pose: Pose, channels: usize) -> (Image, Vec<[f32; EDGE_POINT]>) {
     let image = Image::from_fn([90, 90, channels], |x, y, _| {
         let [dx, dy] = [x as f32 + 0.5 - pose.anchor[0], y as f32 + 0.5 - pose.anchor[1]];
         let (sin, cos) = pose.angle.sin_cos();
@@ -50,24 +49,15 @@ proptest! {
     #![proptest_config(seeded(48))]
 
     #[test]
-    fn flat_points_read_bilinear_samples(image in images(2..30), seed: u64) {
+    fn colours_are_bilinear_samples(image in images(2..30), seed: u64) {
         let mut rng = Rng::with_seed(seed);
-        let rows: Vec<[f32; FLAT]> = (0..37)
-            .map(|_| [40.0 * rng.f32() - 5.0, 40.0 * rng.f32() - 5.0, 1.0, 0.0, 0.0, 0.0, 0.0])
-            .collect();
-        let sample = |x, y| bilinear(&image, [x, y], image.channels / 3);
+        let points = [0; 8].map(|_| [40.0 * rng.f32() - 5.0, 40.0 * rng.f32() - 5.0]);
         for level in levels() {
-            let Interior(spots) =
-                Interior::new(level, &PointSampler::of(image.pixels()), &Flats::pack(&rows), STILL, 1.5);
-            prop_assert_eq!(spots.len(), rows.len());
-            for (spot, &[x, y, ..]) in spots.iter().zip(&rows) {
-                let step = (sample(x + 1.5, y) - sample(x - 1.5, y))
-                    .abs()
-                    .max((sample(x, y + 1.5) - sample(x, y - 1.5)).abs());
-                prop_assert!((spot.step - step).abs() < 0.01, "{spot:?} does not step by {step}");
-                for (channel, value) in spot.colour.iter().enumerate() {
-                    let expected = bilinear(&image, [x, y], channel % image.channels);
-                    prop_assert!((value - expected).abs() < 0.01, "{spot:?} at {x}, {y}");
+            let colours = Scene::new(level, image.pixels(), None, true).colours(1.0, &Octet::columns(&points));
+            for (channel, values) in colours.iter().enumerate() {
+                for (value, point) in values.iter().zip(points) {
+                    let expected = bilinear(&image, point, channel % image.channels);
+                    prop_assert!((value - expected).abs() < 0.01, "{value} at {point:?}");
                 }
             }
         }
@@ -80,35 +70,27 @@ proptest! {
         colour: bool,
     ) {
         let (x, y, angle, scale) = truth;
-        let (image, rows) =
-            rectangle(Pose { anchor: [x, y], angle, scale }, if colour { 3 } else { 1 });
-        let (points, freedom) =
-            (Points::pack(&rows), Freedom { angles: [-9.0, 9.0], scales: [0.5, 2.0] });
+        let (image, rows) = rectangle(Pose::new([x, y], angle, scale), if colour { 3 } else { 1 });
+        let points = EdgePoints::pack(&rows);
+        let range = PoseRange::flat([-9.0, 9.0], [0.5, 2.0]);
         for level in levels() {
-            let mut pose = Pose {
-                anchor: [x + error[0], y + error[1]],
-                angle: angle + error[2],
-                scale: scale + error[3],
+            let scene = Scene::new(level, image.pixels(), None, false);
+            let mut pose = Pose::new([x + error[0], y + error[1]], angle + error[2], scale + error[3]);
+            let fit = |pose: Pose, probe| {
+                let edges = find_edges(&scene, &points, &pose.homography(), 1.0, probe);
+                OutlineFit::new(&points, edges, pose.anchor, 1.0, false)
             };
-            let probe = |pose, reach| {
-                Evidence::new(
-                    &points,
-                    PointSampler::of(image.pixels()).probe(level, &points, pose, 1.0, reach),
-                    1.0,
-                )
-            };
-            for reach in [Reach::Far, Reach::Far, Reach::Near, Reach::Exact] {
-                pose = pose.improved(level, &probe(pose, reach), 2.0, freedom);
+            for probe in [Probe::Wide, Probe::Wide, Probe::Narrow, Probe::Subpixel] {
+                pose = improve(level, pose, &fit(pose, probe), 2.0, range);
             }
             prop_assert!((pose.anchor[0] - x).hypot(pose.anchor[1] - y) < 0.05, "{pose:?}");
             prop_assert!(
                 (pose.angle - angle).abs() < 0.003 && (pose.scale - scale).abs() < 0.003,
                 "{pose:?}"
             );
-            let evidence = probe(pose, Reach::Near);
-            prop_assert!(
-                evidence.share(1.0) > 0.99 && evidence.grip() > 0.99 && evidence.misfit() < 0.1
-            );
+            let outline = fit(pose, Probe::Narrow);
+            prop_assert!(outline.share(1.0) > 0.99 && outline.worst_direction_share() > 0.99);
+            prop_assert!(outline.residual() < 0.1);
         }
     }
 }

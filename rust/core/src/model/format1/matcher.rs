@@ -20,15 +20,27 @@ pub fn convert(old: &Record) -> Result<Record> {
     Ok(new)
 }
 
+/// Format 1 kept no picture, so the template is judged by its edges and its interior points.
 fn template(old: &Record) -> Result<Record> {
-    let mut fields = old.fields.clone();
-    fields.remove("pixels");
-    let arrays = ["flats", "hull", "freedom", "views.poses", "views.counts", "views.cells"];
-    fields.insert("views".into(), json!({}));
-    let mut new = record(fields.into(), old, &arrays.map(|name| (name, name)));
-    let outlines = (0..).zip(old.get::<Vec<f32>>("pixels")?).map(|(index, pixel): (usize, _)| {
-        record(json!({"pixel": pixel}), old, &[(&format!("outline.{index}"), "points")])
+    let mut fields = json!({
+        "scored_level": old.get::<Value>("judged")?,
+        "scales": old.array::<f64, 2>("freedom", [2, 2])?.0[2..],
+        "symmetry": {"centre": [0, 0], "period": old.get::<Value>("period")?},
+        // An edge that accepts either polarity says so itself.
+        "polarity": true,
+        "color": true,
+        "tilt": 0,
+        "middle": [],
+        "views": {},
     });
-    new.set_parts("outlines", outlines);
+    for name in ["name", "size", "origin", "anchor", "angles"] {
+        fields[name] = old.get(name)?;
+    }
+    let same = ["hull", "views.poses", "views.counts", "views.cells"].map(|name| (name, name));
+    let mut new = record(fields, old, &[&same[..], &[("flats", "interior")]].concat());
+    let levels = (0..).zip(old.get::<Vec<f32>>("pixels")?).map(|(index, pixel): (usize, _)| {
+        record(json!({"pixel": pixel}), old, &[(&format!("outline.{index}"), "edges")])
+    });
+    new.set_parts("levels", levels);
     Ok(new)
 }

@@ -1,0 +1,62 @@
+"""Trying a new template on copies of its own picture, at every phase of the search's cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dotboost import _core
+from dotboost.geometry.warping import turning, warped
+from dotboost.matcher.build.masks import CODER
+from dotboost.matcher.build.picture import Picture
+from dotboost.matcher.template import Template
+
+# As many copies as fit this many pixels are tried, within these limits.
+_PIXELS, _MIN_COPIES, _MAX_COPIES = 1_000_000, 3, 24
+# The pixels around each copy that continue its picture's border.
+_MARGIN = 6
+# A copy is an ideal object, so it must score well above the default threshold.
+_THRESHOLD = 0.7
+# It is placed rightly within this many pixels, in the template's own.
+_TOLERANCE = 1.5
+# Multiples of these fill the unit cube evenly: they give each copy's two phases, angle and scale.
+_STRIDES = 1.1673039782614187 ** -np.arange(1.0, 5)
+
+
+class Result(NamedTuple):
+    """Of the copies, how many were matched at all, and how many in the right place."""
+
+    found: int
+    placed: int
+    copies: int
+
+
+def run(picture: Picture, template: Template) -> Result:
+    assert template.symmetry is not None and template.views is not None
+    side = int(np.hypot(*picture.size) * template.scales[1]) + 2 * _MARGIN
+    copies = int(np.clip(_PIXELS // side**2, _MIN_COPIES, _MAX_COPIES))
+    draws = np.arange(copies)[:, None] * _STRIDES % 1
+    # The first is the picture as it is, if the ranges allow.
+    angles = np.append(
+        np.clip(0, *template.angles), np.interp(draws[1:, 2], (0, 1), template.angles)
+    )
+    scales = np.append(
+        np.clip(1, *template.scales), np.interp(draws[1:, 3], (0, 1), template.scales)
+    )
+    linear = turning(angles) * scales[:, None, None]
+    cell = CODER.cell_pixels * float(template.views.poses[:, 0].max())
+    side += int(cell)
+    shifts = np.floor((side - cell) / 2 - linear @ (picture.size / 2)) + cell * draws[:, :2]
+    size = np.array([side, side])
+    scene = np.vstack(
+        [warped(picture.image, *map, size) for map in zip(linear, shifts, strict=True)]
+    )
+
+    matcher = _core.Matcher({"threshold": _THRESHOLD, "coder": CODER, "templates": [template]})
+    matches = matcher.find(scene)
+    # A symmetric part may be reported at another angle, but its centre stays.
+    centre = np.add(template.anchor, template.symmetry.centre)
+    wanted = linear @ (centre + picture.margin) + shifts + np.outer(range(copies), (0, side))
+    seen = matches["matrix"] @ np.append(centre - 0.5, 1) + 0.5
+    errors = np.linalg.norm(wanted[:, None] - seen, axis=2).min(axis=1, initial=np.inf)
+    placed = errors < _TOLERANCE * np.maximum(1, scales)
+    return Result(int((errors < side / 2).sum()), int(placed.sum()), copies)

@@ -1,0 +1,169 @@
+"""Templates that are small, soft, noisy or shiny, and the arguments that narrow a search."""
+
+import cv2
+import numpy as np
+import pytest
+from dotboost import DotboostError, Matcher
+from dotboost.matcher.build import builder, self_test
+from dotboost.matcher.build.masks import MODES
+from drawn import background
+from pasting import assert_found, filmed, pasted, plain, reduced
+
+OUTLINE = np.int32([(28, 36), (284, 24), (292, 150), (180, 176), (150, 292), (36, 270)])
+ANGLES = [5, 48, 101, 166, -139, -77]
+
+
+def part(shade=170, ground=60):
+    return reduced(cv2.fillPoly(plain(320, 320, ground), [OUTLINE], (shade,) * 3))
+
+
+def scribble(side, seed):
+    points = np.random.default_rng(seed).integers(8, 4 * side - 8, (7, 2), np.int32)
+    return reduced(cv2.polylines(plain(4 * side, 4 * side, 235), [points], False, (50,) * 3, 5))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_small_icon_is_found_on_every_pixel_phase_with_any_mask_learning(mode):
+    for side in (16, 22):
+        scene, centres = pasted([scribble(side, side)] * 16, 235)
+        matcher = Matcher(mode).add(scribble(side, side), angles=(-10, 10))
+        assert_found(matcher.match(scene), centres, pixels=0.1)
+
+
+def test_tick_boxes_cropped_with_no_margin():
+    empty = cv2.rectangle(plain(16, 16, 255), (0, 0), (15, 15), (100,) * 3)
+    ticked = cv2.polylines(empty.copy(), [np.int32([(4, 8), (7, 11), (12, 4)])], False, (30,) * 3)
+    scene, centres = pasted([empty, ticked] * 8, 238)
+    matcher = Matcher().add(empty, "empty", angles=(0, 0)).add(ticked, "ticked", angles=(0, 0))
+    assert_found(matcher.match(scene), centres, ["empty", "ticked"] * 8)
+
+
+@pytest.mark.parametrize("ground", [(70, 50, 30), (250, 250, 250)])
+def test_a_sprite_trimmed_to_its_alpha(ground):
+    outline = np.int32([(0, 0), (19, 0), (19, 7), (8, 7), (8, 21), (0, 21)])
+    sprite = cv2.fillPoly(np.zeros((22, 20, 4), np.uint8), [outline], (60, 190, 90, 255))
+    scene, centres = pasted([sprite] * 16, ground)
+    matcher = Matcher().add(sprite)
+    assert_found(matcher.match(scene), centres, angles=0)
+    np.testing.assert_array_equal(matcher.templates[0].mask, sprite[..., 3] > 0)
+
+
+@pytest.mark.parametrize("width", [2, 5])
+def test_soft_spots_are_found_once_and_noise_is_not(width):
+    distance = np.hypot(*np.indices((8 * width,) * 2) + 0.5 - 4 * width)
+    spot = np.dstack([35 + 140 * np.exp(-0.5 * (distance / width) ** 2)] * 3).astype(np.uint8)
+    scene, centres = pasted([spot] * 8, 35)
+    scene = np.vstack([scene, plain(scene.shape[1], 200, 35)])
+    assert_found(Matcher().add(filmed(spot, 3, seed=1)).match(filmed(scene, 3)), centres, angles=0)
+
+
+def test_concentric_rings_are_found_once():
+    picture = plain(400, 400, 125)
+    for ring, radius in enumerate(range(184, 0, -14)):
+        cv2.circle(picture, (200, 200), radius, (185 - 120 * (ring % 2),) * 3, -1)
+    scene, centres = pasted([reduced(picture)] * 4, 125)
+    assert_found(Matcher().add(filmed(reduced(picture))).match(filmed(scene)), centres, angles=0)
+
+
+def test_a_ball_among_its_neighbours():
+    picture = plain(960, 800, 40)
+    centres = np.array([(30 + 36 * x + 18 * (y % 2), 35 + 32 * y) for x, y in np.ndindex(5, 5)])
+    for centre in centres:
+        for radius in range(68, 0, -2):
+            cv2.circle(picture, (4 * centre).tolist(), radius, (220 - radius**2 / 50,) * 3, -1)
+    scene, (x, y) = filmed(reduced(picture)), centres[12]
+    assert_found(Matcher().add(scene, box=(x - 21, y - 21, x + 21, y + 21)).match(scene), centres)
+
+
+@pytest.mark.parametrize("template_noise", [1, 15])
+def test_noise_of_a_third_of_the_contrast(template_noise):
+    scene, centres = pasted([part(145, 100)] * 6, 100, ANGLES)
+    matcher = Matcher().add(filmed(part(145, 100), template_noise, seed=1))
+    assert_found(matcher.match(filmed(scene, 15)), centres, angles=ANGLES, degrees=2)
+
+
+@pytest.mark.parametrize("count", [3])
+def test_glints_that_differ_on_every_copy(count):
+    def shiny(seed):
+        rng, picture = np.random.default_rng(seed), part(120, 50)
+        for centre in rng.permutation(np.argwhere(picture[..., 0] == 120))[:count, ::-1].tolist():
+            axes = rng.integers((3, 2), (8, 4)).tolist()
+            cv2.ellipse(picture, centre, axes, rng.uniform(0, 180), 0, 360, (255,) * 3, -1)
+        return picture
+
+    scene, centres = pasted([shiny(seed) for seed in range(6)], 50, ANGLES)
+    assert_found(Matcher().add(filmed(shiny(9))).match(filmed(scene)), centres, angles=ANGLES)
+
+
+@pytest.mark.parametrize("cover", ["plain", "textured"])
+def test_a_textured_object_that_is_30_percent_hidden(cover):
+    picture = np.ascontiguousarray(background(4, 200, 200)[50:150, 40:160])
+    hidden = picture.copy()
+    hidden[:, :36] = (40, 160, 220) if cover == "plain" else background(5, 200, 200)[:100, :36]
+    scene, centres = pasted([hidden] * 3, 128, ANGLES[:3])
+    assert_found(Matcher().add(picture).match(filmed(scene)), centres, angles=ANGLES[:3])
+
+
+def test_the_right_outline_around_other_content_is_no_match():
+    def tile(seed):
+        picture = cv2.rectangle(plain(100, 100, 240), (6, 6), (93, 93), (20,) * 3, -1)
+        picture[12:88, 12:88] = cv2.resize(
+            np.random.default_rng(seed).integers(0, 256, (9, 9), np.uint8), (76, 76)
+        )[..., None]
+        return picture
+
+    scene, centres = pasted([tile(seed) for seed in range(4)], 240)
+    assert_found(Matcher().add(tile(0)).match(filmed(scene)), centres[:1])
+
+
+def test_a_box_teaches_what_the_crop_does():
+    scene, _ = pasted([part()] * 2, 60, [0, 70])
+    box, whole = (22, 20, 106, 108), np.ones(scene.shape[:2], bool)
+    found = Matcher().add(scene[20:108, 22:106]).match(scene)
+    for matcher in (Matcher().add(scene, box=box), Matcher().add(scene, mask=whole, box=box)):
+        np.testing.assert_allclose(matcher.match(scene).corners, found.corners, atol=0.02)
+        np.testing.assert_array_equal(matcher.templates[0].pixels, scene[20:108, 22:106])
+
+
+@pytest.mark.parametrize(
+    "box", [(0, 0, 81, 40), (30, 10, 20, 40), (-1, 0, 9, 9), (1, 2, 3), "all", (0, 0, np.nan, 9)]
+)
+def test_a_bad_box_is_refused(box):
+    with pytest.raises(DotboostError, match="box"):
+        Matcher().add(part(), box=box)
+
+
+def test_one_call_can_narrow_the_angles_scales_and_classes():
+    bar = reduced(cv2.rectangle(plain(320, 320, 60), (80, 120), (239, 199), (170,) * 3, -1))
+    larger = cv2.resize(part(), None, fx=1.25, fy=1.25)
+    scene, centres = pasted([part(), part(), larger, bar], 60, [10, 175, -60, 20])
+    matcher = Matcher().add(part(), "part", scales=(0.9, 1.3)).add(bar, "bar")
+    assert_found(matcher.match(scene), centres)
+    assert_found(matcher.match(scene, 0.7, classes="bar"), centres[3:], ["bar"])
+    assert_found(matcher.match(scene, scales=(1.2, 2)), centres[2:3])
+    assert_found(matcher.match(scene, angles=(0, 15), classes=["part"]), centres[:1])
+    turned = matcher.match(scene, angles=(170, 210))
+    assert_found(turned, centres[[1, 3]])
+    assert sorted(turned.angle) == pytest.approx([175, 200], abs=0.3)
+    assert len(matcher.match(scene, classes=[])) == 0
+    for arguments, cause in [
+        ({"classes": "nut"}, "no 'nut'"),
+        ({"scales": (2, 3)}, "wider"),
+        ({"angles": (9, 1)}, "angles"),
+    ]:
+        with pytest.raises(DotboostError, match=cause):
+            matcher.match(scene, **arguments)
+
+
+def test_add_searches_more_finely_until_its_own_copies_are_found(monkeypatch):
+    picture = scribble(48, 3)
+    scene, centres = pasted([picture] * 6, 235, ANGLES)
+    monkeypatch.setattr(builder, "_coarse_step", lambda *_: 5)
+    assert_found(Matcher().add(picture).match(scene), centres, angles=ANGLES)
+    monkeypatch.setattr(self_test, "run", lambda *_: self_test.Result(1, 1, 1))
+    assert len(Matcher().add(picture).match(scene)) < len(centres)
+
+
+def test_a_template_that_cannot_be_found_is_refused_with_advice():
+    with pytest.raises(DotboostError, match=r"found in only .* narrow"):
+        Matcher().add(scribble(16, 0), scales=(0.05, 0.2))
