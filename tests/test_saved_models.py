@@ -36,7 +36,9 @@ def test_saved_models_keep_their_results(level):
         check=True,
     )
     for name, found in json.loads(run.stdout).items():
-        np.testing.assert_allclose(found, EXPECTED[name], atol=0.05, err_msg=name)
+        # Matches that score alike may come in either order.
+        order = sorted if name.startswith("matcher") else list
+        np.testing.assert_allclose(order(found), order(EXPECTED[name]), atol=0.05, err_msg=name)
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ def test_inspect_data_names_its_problems(run):
 
 @pytest.mark.parametrize(
     ("kind", "setting"),
-    [("detector", "rotation"), ("badge_matcher", "svm-bit"), ("prior", "scouts")],
+    [("detector", "rotation"), ("badge_matcher", "edge points"), ("prior", "scouts")],
 )
 def test_inspect_a_model(run, request, kind, setting):
     request.getfixturevalue(kind).save("model")
