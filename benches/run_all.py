@@ -8,6 +8,7 @@ NAMES = [
     *("suite", "wide", "accuracy", "stages", "limits", "scaling", "batch", "unchecked"),
     *("paper_masks", "paper_table", "paper_steps"),
     *("matcher_accuracy", "matcher_speed", "matcher_views", "prior_recall", "hog"),
+    *("calibrated", "native"),
 ]
 
 if __name__ == "__main__":

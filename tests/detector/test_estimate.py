@@ -51,10 +51,11 @@ def test_the_range_narrows_with_more_objects():
 
 def test_hard_objects_get_a_larger_verifier_and_more_steps():
     plan = plan_for(frames(2, seed=0), Recipe())
-    assert enlarged(plan, 0.99, 200) is None
-    others = [enlarged(plan, 0.9, 200), enlarged(plan, 0.5, 200)]
+    assert enlarged(plan, 0.99, 1, 200) is None
+    others = [enlarged(plan, 0.9, 1, 200), enlarged(plan, 0.5, 0.8, 200)]
     steps = [own.networks[1][1].steps for own in (plan, *others)]
     assert steps[0] < steps[1] < steps[2]
+    assert [own.round_factor for own in others] == [1, 2]
     assert others[0].networks[1][0].hidden > plan.networks[1][0].hidden
 
 

@@ -11,7 +11,13 @@ from dotboost.detector.recipe import Recipe
 from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.boosting import boost
 from dotboost.detector.train.exemplars import negative_pool, positive_pool
-from dotboost.detector.train.mining import BACKGROUND_IOU, Assignment, random_windows, scan
+from dotboost.detector.train.mining import (
+    BACKGROUND_IOU,
+    RECOVERABLE_IOU,
+    Assignment,
+    random_windows,
+    scan,
+)
 from dotboost.detector.train.pool import Pool
 from dotboost.detector.train.pruning import prune
 from dotboost.detector.train.scenes import Scene
@@ -46,8 +52,6 @@ _BUDGET_RANGE = 2.5
 _WEAKEST = 0.025
 # A crowd may pass on this many more for each object, as far as needed to let in all but this share.
 _CANDIDATES_PER_OBJECT, _WEAKEST_IN_CROWDS = 40, 0.04
-# The verifier can move a candidate that overlaps an object this much onto it.
-_RECOVERABLE_IOU = 0.4
 # For mining, this many times the budget passes, within these shares of all windows.
 _MINING_FACTOR, _MINING_SHARES = 12, (0.004, 0.15)
 # The verifier learns from at least this many candidates.
@@ -81,10 +85,11 @@ class CascadeLearner:
         self._hard: list[Bytes] = []
         self._cascade: Cascade | None = None
 
-    def learn(self, objects: AugmentedSet, scenes: Sequence[Scene]) -> Learned:
+    def learn(self, objects: AugmentedSet, scenes: Sequence[Scene], round_factor: int) -> Learned:
         """Boost, mine and prune.
 
         The first call makes every pass of the recipe. A later one, on more data, repeats the last.
+        That pass has `round_factor` times the recipe's templates.
         """
         recipe, rng = self._recipe, self._rng
         positives = self._positives(objects)
@@ -101,7 +106,8 @@ class CascadeLearner:
         pool = positive_pool(
             chosen, views, self._training_set.examples, random, self.window, recipe, rng
         )
-        for rounds in recipe.rounds if self._cascade is None else recipe.rounds[-1:]:
+        passes = [*recipe.rounds[:-1], round_factor * recipe.rounds[-1]]
+        for rounds in passes if self._cascade is None else passes[-1:]:
             if self._cascade is not None and len(recipe.rounds) > 1:
                 regions = (
                     self._mine(self._loosened(self._cascade, random, scenes), scenes) or regions
@@ -197,7 +203,8 @@ class CascadeLearner:
     ) -> tuple[Cascade, Regions]:
         """The cascade with its final thresholds, and the candidates of the loose one."""
         budget, most_passed = self._budget(scenes), self._most_passed(scenes)
-        most = int(max(1.2 * most_passed, _FEWEST_CANDIDATES / len(scenes)))
+        fewest = min(1, _FULL_BUDGETS * self._budget_share) * _FEWEST_CANDIDATES
+        most = int(max(1.2 * most_passed, fewest / len(scenes)))
         regions, scores, samples = scan(
             self._recipe, loose, scenes, self._training_set.min_size, most
         )
@@ -217,7 +224,7 @@ class CascadeLearner:
             # Hard objects get more candidates, and easy ones fewer.
             last = float(np.clip(np.quantile(traces[-1].max(axis=1), _WEAKEST), lowest, highest))
             # A crowd gets more still, if labelled objects would be lost without them.
-            on_object = (truth.overlap >= _RECOVERABLE_IOU) & genuine[regions.picture]
+            on_object = (truth.overlap >= RECOVERABLE_IOU) & genuine[regions.picture]
             best = _best_by_object(
                 regions.picture[on_object], truth.rects[on_object], scores[on_object]
             )

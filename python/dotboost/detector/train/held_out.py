@@ -9,9 +9,10 @@ from dotboost.arrays import Flags, Floats, Indices
 from dotboost.data.sample import EVERY_CLASS, Label, Sample
 from dotboost.detector.estimate import Estimate
 from dotboost.detector.train.calibration import fit_calibration
+from dotboost.detector.train.mining import RECOVERABLE_IOU
 from dotboost.detector.train.parts import Calibration, DetectorParts
 from dotboost.detector.train.scenes import Scene
-from dotboost.detector.train.suppression import without_high_overlap
+from dotboost.detector.train.suppression import with_nesting, without_high_overlap
 from dotboost.geometry import boxes, rects
 from dotboost.metrics.matching import FALSE_ALARM, IGNORED, LEAST_IOU, match
 from dotboost.metrics.summary import Evaluation, score
@@ -27,6 +28,9 @@ _Z = 1.28
 _OBJECTS_PER_PHOTO = 8
 # The deviation of AP50 from one training, and one sample of test images, to the next.
 _TRAINING_DEVIATION = 0.03
+# Each with the accuracy that it must gain. A high overlap can let more duplicates through than it
+# keeps objects apart. A nested box is usually a part of the object around it.
+_SUPPRESSION_CHANGES = (without_high_overlap, 1e-6), (with_nesting, 0.003)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,15 +76,24 @@ def held_out_accuracy(folds: Sequence[Fold]) -> float:
     return (result.ap50 + result.ap75) / 2
 
 
-def with_best_overlap(parts: DetectorParts, folds: list[Fold]) -> tuple[DetectorParts, list[Fold]]:
-    """Gives up a high overlap if its duplicates cost more than the objects that it keeps apart."""
-    narrow = without_high_overlap(parts)
-    if narrow is None or not folds:
-        return parts, folds
-    others = [replace(own, parts=without_high_overlap(own.parts) or own.parts) for own in folds]
-    return (
-        (narrow, others) if held_out_accuracy(others) > held_out_accuracy(folds) else (parts, folds)
-    )
+def cascade_recall(fold: Fold) -> float:
+    """The share of the objects that have a candidate near enough for the verifier to move it."""
+    found = replace(fold, parts=replace(fold.parts, stages=[])).detections(None)
+    each = zip(fold.scenes, found, strict=True)
+    near = [rects.nearest(scene.rects, _rects(own))[0] >= RECOVERABLE_IOU for scene, own in each]
+    return float(np.concatenate(near).sum() / max(1, sum(map(len, near))))
+
+
+def with_best_suppression(
+    parts: DetectorParts, folds: list[Fold]
+) -> tuple[DetectorParts, list[Fold]]:
+    """Changes the overlaps that the labels suggest, where that raises the held-out accuracy."""
+    for change, least_gain in _SUPPRESSION_CHANGES if folds else ():
+        if (changed := change(parts)) is not parts:
+            others = [replace(fold, parts=change(fold.parts)) for fold in folds]
+            if held_out_accuracy(others) - held_out_accuracy(folds) >= least_gain:
+                parts, folds = changed, others
+    return parts, folds
 
 
 def calibrated(
@@ -137,7 +150,7 @@ def _compared(
 ) -> tuple[Floats, Floats, Indices, tuple[Floats, Floats]]:
     """Each detection's score, sides and outcome, whatever its class; then the sides of those that
     lie on an object, and of those objects."""
-    own = found.xyxy if found.corners is None else rects.from_corners(found.corners)
+    own = _rects(found)
     ignore = scene.ignore if found.corners is None else boxes.corners(scene.ignore)
     overlaps = np.array([LEAST_IOU, _NEAR_IOU])
     outcome, near = match(rects.shapes(own), rects.shapes(scene.rects), ignore, overlaps)
@@ -150,6 +163,10 @@ def _compared(
     )
     true = rects.relative(scene.rects[near[whole]], own[whole])
     return found.confidence, sides, outcome, (sides[whole], np.maximum(rects.parts(true)[1], 1))
+
+
+def _rects(found: Detections) -> Floats:
+    return found.xyxy if found.corners is None else rects.from_corners(found.corners)
 
 
 def _as_sample(scene: Scene) -> Sample:

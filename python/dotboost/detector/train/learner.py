@@ -30,10 +30,12 @@ from dotboost.dot.regions import Regions
 from dotboost.progress import Progress, counted
 
 # Until the last stage, boxes are rough, and those that overlap less than this stay apart.
-_ROUGH_OVERLAP = Overlap(0.6)
+_ROUGH_OVERLAPS = Overlap(0.5), Overlap(0.6)
+# The share of the last pass's box offsets that is used, which averages its box with the one before.
+_LAST_OFFSET_WEIGHT = 0.7
 # For each stage: the weight of the score before, the least log odds that pass, and the fewest
 # candidates that do. The limits lose under a point of AP50 on the training splits.
-_COARSE_STAGE, _FINE_STAGE, _LAST_STAGE = (0.3, -1.5, 8), (0.55, -3.5, 5), (0.55, -12.0, 5)
+_COARSE_STAGE, _FINE_STAGE, _LAST_STAGE = (0.3, -1.5, 6), (0.7, -3.5, 4), (0.55, -12.0, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +117,8 @@ class Learner:
         ready = [(own, rows & usable) for own, rows in self._cascades if (rows & usable).any()]
         jobs = counted(ready, len(ready), f"{step} templates", setup.progress)
         cascades, found, presumed = zip(
-            *(own.learn(self._copies[rows], scenes) for own, rows in jobs), strict=True
+            *(own.learn(self._copies[rows], scenes, setup.plan.round_factor) for own, rows in jobs),
+            strict=True,
         )
         genuine = [scene for scene in scenes if scene.genuine]
         overlap, class_overlaps = allowed_overlaps(genuine)
@@ -138,7 +141,7 @@ class Learner:
         parts = replace(
             parts,
             overlap=widest([CANDIDATE_OVERLAP, Overlap(loosest.iou - 0.1)]),
-            stages=_stages(overlap, class_overlaps, widest([_ROUGH_OVERLAP, loosest])),
+            stages=_stages(overlap, class_overlaps, loosest, setup.symmetry.mirror),
             class_sizes=class_sizes(genuine, len(setup.class_names)),
             typical_area=float(np.median([scene.area for scene in genuine or scenes])),
         )
@@ -153,6 +156,7 @@ class Learner:
         assert self._verifier is not None
         parts, copies, scenes, candidates, presumed, effort, step = self._round
         if larger:
+            self._setup = replace(self._setup, plan=larger)
             self._verifier.enlarge(larger)
         report = self._reporter(f"{step} {'a larger' if larger else 'the'} verifier")
         networks = self._verifier.learn(copies, scenes, candidates, presumed, effort, report)
@@ -175,11 +179,12 @@ class Learner:
 
 
 def _stages(
-    overlap: Overlap, class_overlaps: tuple[ClassOverlap, ...], rough: Overlap
+    overlap: Overlap, class_overlaps: tuple[ClassOverlap, ...], loosest: Overlap, mirror: bool
 ) -> list[Stage]:
     """The coarse verifier, the fine one, and that again on its own boxes."""
+    coarse, fine = (widest([own, loosest]) for own in _ROUGH_OVERLAPS)
     return [
-        Stage(0, *_COARSE_STAGE, rough),
-        Stage(1, *_FINE_STAGE, rough),
-        Stage(1, *_LAST_STAGE, overlap, class_overlaps),
+        Stage(0, *_COARSE_STAGE, coarse),
+        Stage(1, *_FINE_STAGE, fine),
+        Stage(1, *_LAST_STAGE, overlap, class_overlaps, _LAST_OFFSET_WEIGHT, mirrored=mirror),
     ]

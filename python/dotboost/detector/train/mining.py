@@ -22,6 +22,8 @@ from dotboost.threads import parallel_map
 CANDIDATE_OVERLAP = Overlap(0.5)
 # A box that overlaps no object this much is background.
 BACKGROUND_IOU = 0.3
+# The verifier can move a candidate that overlaps an object this much onto it.
+RECOVERABLE_IOU = 0.4
 # A box is ignored if this share of it lies in an ignored one.
 _IGNORED_SHARE = 0.5
 # A scan keeps this many more windows for each object of the scene.

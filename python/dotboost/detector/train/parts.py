@@ -37,9 +37,11 @@ class Stage:
     overlap: Overlap
     # Pairs of different classes whose objects may overlap more.
     class_overlaps: tuple[ClassOverlap, ...] = ()
-    # The shares of the network's box offsets, and of its score, that are used.
+    # The share of the network's box offsets that is used.
     offset_weight: float = 1.0
     score_weight: float = 1.0
+    # Whether the network sees each candidate's mirror image, as a second opinion.
+    mirrored: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,13 @@ from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.extra_scenes import distorted_scenes, generated_scenes
 from dotboost.detector.train.folds import choose_folds
 from dotboost.detector.train.gallery import gallery_of
-from dotboost.detector.train.held_out import Fold, calibrated, held_out_accuracy, with_best_overlap
+from dotboost.detector.train.held_out import (
+    Fold,
+    calibrated,
+    cascade_recall,
+    held_out_accuracy,
+    with_best_suppression,
+)
 from dotboost.detector.train.learner import Learner, Setup
 from dotboost.detector.train.parts import DetectorParts
 from dotboost.detector.train.plan import enlarged, plan_for
@@ -55,7 +61,7 @@ def train(
     copies = setup.augmented(scenes, rng)
 
     parts, held_out = _cross_validated(setup, copies, scenes, folds, rng)
-    parts, held_out = with_best_overlap(parts, held_out)
+    parts, held_out = with_best_suppression(parts, held_out)
     sizes = np.concatenate([boxes.sizes(scene.rects[:, :4]) for scene in training_set.scenes])
     parts, estimate = calibrated(parts, held_out, sizes)
 
@@ -93,8 +99,8 @@ def _cross_validated(
         learner = Learner(setup, copies, rng)
         fold = Fold.of(learner.learn(usable, seen, share, step), unseen, known)
         if setup.recipe.verify and not held_out:
-            examples = len(setup.training_set.examples)
-            if larger := enlarged(setup.plan, held_out_accuracy([fold]), examples):
+            figures = held_out_accuracy([fold]), cascade_recall(fold)
+            if larger := enlarged(setup.plan, *figures, len(setup.training_set.examples)):
                 setup = replace(setup, plan=larger)
                 fold = replace(fold, parts=learner.learn_verifier(larger))
         held_out.append(replace(fold, parts=learner.learn_last_stage(fold.parts)))

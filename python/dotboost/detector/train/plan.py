@@ -18,6 +18,8 @@ _STRAY = 0.5
 # The smallest sizes take most of a search's time. This share of the objects may lie below it, by up
 # to this factor, from which the verifier can still shrink a box onto them.
 _BELOW_SEARCH, _SHRINKABLE = 0.03, 1.45
+# That share is less by this many objects, so that it is zero in a small set.
+_SURE_COUNT = 6
 # An example keeps this many times the pixels that any part of the model looks at.
 _EXAMPLE_OVERSAMPLING = 1.5
 
@@ -54,6 +56,8 @@ class Plan:
     networks: tuple[tuple[Architecture, TrainingConfig], ...]
     # The size at which the most demanding part of the model looks at an object.
     object_pixels: float
+    # Multiplies the number of templates in a cascade.
+    round_factor: int = 1
 
     @property
     def example_pixels(self) -> float:
@@ -69,12 +73,15 @@ _LARGER_LAYERS = ((3, 1, 32), (3, 2, 48), (3, 1, 64), (WHOLE, 1, 96))
 # second.
 _HARD_TO_EASY = (0.82, 0.95)
 # Hard objects get this many times the steps more: with few examples, and with many.
-_MORE_STEPS, _FEW_TO_MANY = (0.5, 2.2), (10, 150)
+_MORE_STEPS, _FEW_TO_MANY = (0.5, 1.8), (10, 150)
+# With many examples, cascades that pass on less than this share of them get twice the templates.
+_ENOUGH_RECALL = 0.94
 _COARSE_TRAINING = TrainingConfig(1500, 4e-3, 0.05, (0.06, 0.16), (0.25, 0.5), 0.3)
 _FINE_TRAINING = TrainingConfig(3000, 4e-3, 0.05, (0.02, 0.14), (0.35, 0.7), 0.5)
-# Objects of the first size in pixels have little detail, and are known by their surroundings. Each
-# verifier's margin grows by these pixels for them, and not at all from the second size.
-_SMALL_SIZES, _MORE_MARGIN = (10, 48), (3, 7)
+# Objects of the first size in pixels have little detail, and are known by their surroundings. For
+# them each verifier has a wider margin, by these pixels, and the fine one more cells. From the
+# second size up, neither does.
+_SMALL_SIZES, _MORE_MARGIN, _MORE_CELLS = (20, 48), (3, 8), (0, 104)
 # A window has about as many cells as the smallest object has pixels, within this range.
 _WINDOW_CELLS = (64, 150)
 # The most copies. Each takes about 40 kB.
@@ -90,8 +97,10 @@ def plan_for(data: Dataset, recipe: Recipe) -> Plan:
     min_size = _smallest_size(sizes, class_id)
     smallness = float(np.interp(np.log(np.median(sizes)), np.log(_SMALL_SIZES), [1, 0]))
     coarse, fine = (
-        replace(own, margin=own.margin + more * smallness)
-        for own, more in zip((_COARSE, _FINE), _MORE_MARGIN, strict=True)
+        replace(
+            own, margin=own.margin + margin * smallness, cells=own.cells + round(cells * smallness)
+        )
+        for own, margin, cells in zip((_COARSE, _FINE), _MORE_MARGIN, _MORE_CELLS, strict=True)
     )
     networks = [(coarse, _COARSE_TRAINING), (fine, _FINE_TRAINING)]
     cells = recipe.window_cells or int(np.clip((min_size * 1.2) ** 2, *_WINDOW_CELLS))
@@ -103,16 +112,23 @@ def plan_for(data: Dataset, recipe: Recipe) -> Plan:
     return Plan(recipe.oriented, min_size, cells, margin, _COPIES, tuple(networks), object_pixels)
 
 
-def enlarged(plan: Plan, accuracy: float, examples: int) -> Plan | None:
-    """A larger fine verifier and more steps; or None, if the plan's held-out accuracy is enough."""
+def enlarged(plan: Plan, accuracy: float, recall: float, examples: int) -> Plan | None:
+    """A larger fine verifier and more steps; or None, if the plan's held-out accuracy is enough.
+
+    `recall` is the share of the held-out objects that the cascades passed on.
+    """
     difficulty = float(np.interp(accuracy, _HARD_TO_EASY, (1, 0)))
     if not difficulty:
         return None
     more = difficulty * np.interp(np.log(examples), np.log(_FEW_TO_MANY), _MORE_STEPS)
     coarse, fine = (own for own, _ in plan.networks)
+    # A step with more cells takes longer, so there are fewer.
+    more *= (_FINE.cells / fine.cells) ** 2
     configs = (replace(own, steps=round(own.steps * (1 + more))) for _, own in plan.networks)
     architectures = coarse, replace(fine, hidden=_LARGER_LAYERS)
-    return replace(plan, networks=tuple(zip(architectures, configs, strict=True)))
+    networks = tuple(zip(architectures, configs, strict=True))
+    longer = recall < _ENOUGH_RECALL and examples >= _FEW_TO_MANY[1]
+    return replace(plan, networks=networks, round_factor=2 if longer else 1)
 
 
 def _smallest_size(sizes: Floats, class_id: Indices) -> float:
@@ -120,6 +136,7 @@ def _smallest_size(sizes: Floats, class_id: Indices) -> float:
     smallest = np.inf
     for own in (sizes[class_id == index] for index in np.unique(class_id)):
         usual = own[own >= _STRAY * np.quantile(own, 0.1, method="higher")]
-        small = min(np.quantile(usual, _BELOW_SEARCH, method="lower"), _SHRINKABLE * usual.min())
+        below = max(0, _BELOW_SEARCH - _SURE_COUNT / len(usual))
+        small = min(np.quantile(usual, below, method="lower"), _SHRINKABLE * usual.min())
         smallest = min(smallest, small * np.clip(1 - 0.6 / np.sqrt(len(own)), 0.6, 0.9))
     return max(_SMALLEST_SEARCH, float(smallest))

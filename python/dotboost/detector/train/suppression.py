@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from dotboost.arrays import Floats
-from dotboost.detector.train.parts import ClassOverlap, DetectorParts, Overlap
+from dotboost.detector.train.mining import CANDIDATE_OVERLAP
+from dotboost.detector.train.parts import ClassOverlap, DetectorParts, Overlap, Stage
 from dotboost.detector.train.scenes import Scene
 from dotboost.geometry import rects
 from dotboost.geometry.overlaps import greatest, overlapping
@@ -57,24 +58,27 @@ def allowed_overlaps(scenes: Sequence[Scene]) -> tuple[Overlap, tuple[ClassOverl
     return base, tuple(ClassOverlap(pair, widest([base, own])) for pair, own in stacked.items())
 
 
-def without_high_overlap(parts: DetectorParts) -> DetectorParts | None:
-    """The detector with only an ordinary overlap within a class; or None, if it has no more."""
-    ordinary = _HIGH_IOU + _MARGIN.iou
-    if not parts.stages or parts.stages[-1].overlap.iou <= ordinary:
-        return None
+def without_high_overlap(parts: DetectorParts) -> DetectorParts:
+    """The detector with no more than an ordinary IoU, except between classes that are stacked."""
+    if not parts.stages or parts.stages[-1].overlap.iou <= _HIGH_IOU:
+        return parts
 
-    def narrowed(overlap: Overlap, iou: float) -> Overlap:
-        return replace(overlap, iou=min(overlap.iou, iou))
+    def narrowed(stage: Stage) -> Stage:
+        return replace(stage, overlap=replace(stage.overlap, iou=min(stage.overlap.iou, _HIGH_IOU)))
 
-    stages = [replace(stage, overlap=narrowed(stage.overlap, ordinary)) for stage in parts.stages]
     if parts.stages[-1].class_overlaps:
-        # Until the last stage has named them, stacked objects must stay apart.
-        named = [stage.class_overlaps for stage in stages]
-        stages = [
-            new if own else old for own, new, old in zip(named, stages, parts.stages, strict=True)
-        ]
+        # Until a stage has named them, stacked objects must stay apart.
+        stages = [narrowed(stage) if stage.class_overlaps else stage for stage in parts.stages]
         return replace(parts, stages=stages)
-    return replace(parts, stages=stages, overlap=narrowed(parts.overlap, _HIGH_IOU))
+    return replace(parts, stages=list(map(narrowed, parts.stages)), overlap=CANDIDATE_OVERLAP)
+
+
+def with_nesting(parts: DetectorParts) -> DetectorParts:
+    """The detector that keeps a box which lies inside another."""
+    if not parts.stages or parts.stages[-1].overlap.containment > 1:
+        return parts
+    stages = [replace(stage, overlap=Overlap(stage.overlap.iou)) for stage in parts.stages]
+    return replace(parts, stages=stages)
 
 
 def widest(overlaps: Sequence[Overlap]) -> Overlap:

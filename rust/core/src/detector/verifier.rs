@@ -48,8 +48,9 @@ struct Stage {
     previous_weight: f32,
     /// The share of the network's offsets that is applied, if not all.
     offset_weight: Option<f32>,
-    /// The share of the network's score that is used, if not all.
-    score_weight: Option<f32>,
+    /// Whether the network sees each candidate's mirror image, as a second opinion.
+    #[serde(default)]
+    mirrored: bool,
     /// Candidates that score less are dropped.
     min_score: f32,
     /// But this many of the best always stay, so that an unfamiliar object reaches the next stage.
@@ -103,20 +104,20 @@ impl Verifier {
     ) -> Vec<Candidate> {
         candidates
             .sort_by_key(|one| (one.region.rect.0[1] as u32 / STRIP, one.region.rect.0[0] as u32));
+        let shown = |region: TurnedRect| if stage.mirrored { swapped(region) } else { region };
         let patches: Vec<_> =
-            candidates.iter().map(|one| Patch { pyramid, region: one.region }).collect();
+            candidates.iter().map(|one| Patch { pyramid, region: shown(one.region) }).collect();
         let network = &self.networks[stage.network];
         let outputs = network.run(workspace, &patches);
         for (one, output) in candidates.iter_mut().zip(outputs.chunks(network.outputs())) {
-            one.score =
-                stage.score_weight.unwrap_or(1.0) * output[0] + stage.previous_weight * one.score;
+            one.score = output[0] + stage.previous_weight * one.score;
             let logits = self.head.class_logits(output);
             one.class_logits.resize(logits.len(), 0.0);
             for (sum, logit) in one.class_logits.iter_mut().zip(logits) {
                 *sum = logit + stage.previous_weight * *sum;
             }
-            one.region =
-                self.head.regressed(one.region, output, stage.offset_weight.unwrap_or(1.0));
+            let share = stage.offset_weight.unwrap_or(1.0);
+            one.region = shown(self.head.regressed(shown(one.region), output, share));
             if !self.head.oriented {
                 one.region.rect = one.region.rect.clipped(pyramid.size);
             }
@@ -130,6 +131,11 @@ impl Verifier {
         merged.truncate(passing.max((stage.min_kept as f32 * frames) as usize));
         merged
     }
+}
+
+/// The box with its left and right sides swapped, which stands for its mirror image.
+fn swapped(TurnedRect { rect: Rect([x0, y0, x1, y1]), angle }: TurnedRect) -> TurnedRect {
+    TurnedRect { rect: Rect([x1, y0, x0, y1]), angle }
 }
 
 impl Head {
@@ -147,7 +153,7 @@ impl Head {
         let moved = |side: usize| sides[side] + offset(BOX_OFFSETS.start + side) * extent[side % 2];
         let mut region = region.with_sides(Rect(std::array::from_fn(moved)));
         if self.oriented {
-            region.angle += offset(output.len() - 1);
+            region.angle += offset(output.len() - 1) * extent[0].signum();
         }
         region
     }
