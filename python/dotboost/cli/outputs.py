@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from dotboost.batch import coco, tables, yolo
+from dotboost.batch import coco, tables, verdicts, yolo
 from dotboost.batch.names import flat_stems, nested_stems
 from dotboost.batch.records import Record, json_lines
 from dotboost.batch.sources import NamedSource, is_video, source_name
@@ -41,6 +41,8 @@ class Output:
         if ids and format != "coco":
             raise DotboostError("--ids is for --format coco")
         self.is_folder = format == "yolo"
+        if "verdict" in fields and format not in ("jsonl", "csv"):
+            raise DotboostError(f"{format} cannot hold --differences: use --format jsonl or csv")
         self.write: Callable[[Iterable[Record]], None]
         if format != "yolo":
             self.write = partial(self._write, _lines(format, class_names, fields, sources, ids))
@@ -86,7 +88,8 @@ def _lines(
         return json_lines
     timed = any(map(is_video, sources))
     if format == "csv":
-        return partial(tables.box_table, fields=fields, timed=timed)
+        cells = verdicts.for_table if "verdict" in fields else iter
+        return lambda records: tables.box_table(cells(records), fields, timed)
     if format == "counts":
         return partial(tables.count_table, class_names=class_names, timed=timed)
     if ids and timed:

@@ -15,9 +15,10 @@ from dotboost.batch.drawings import Drawings
 from dotboost.batch.job import Job, Result
 from dotboost.batch.journal import Journal, stamp_of
 from dotboost.batch.names import flat_stems
-from dotboost.batch.records import Record, as_record
+from dotboost.batch.records import Record
 from dotboost.batch.sources import NamedSource, is_video, source_name
 from dotboost.batch.streaming import run_job
+from dotboost.batch.verdicts import as_record
 from dotboost.cli.bars import progress_bars
 from dotboost.cli.messages import show_error
 from dotboost.errors import DotboostWarning, listed
@@ -46,7 +47,8 @@ class Search:
             name: pickle.dumps(value) if hasattr(value, "save") else value
             for name, value in {"model": self._job.model, **self._job.options}.items()
         }
-        return hashlib.sha256(ascii([sorted(settings.items()), self._draw]).encode()).hexdigest()
+        run = [type(self._job).__name__, sorted(settings.items()), self._draw]
+        return hashlib.sha256(ascii(run).encode()).hexdigest()
 
     def records(self, quiet: bool) -> Iterator[Record]:
         """Every record, as it is found."""

@@ -1,0 +1,1 @@
+"""Comparing a part with its good samples, pixel by pixel."""
