@@ -139,9 +139,12 @@ class Matcher:
     def find(
         self,
         image: _Bytes,
-        threshold: float | None,
-        max_matches: int | None,
-        region: _Bytes | Sequence[float] | None,
+        threshold: float | None = None,
+        max_matches: int | None = None,
+        region: _Bytes | Sequence[float] | None = None,
+        angles: _Pair | None = None,
+        scales: _Pair | None = None,
+        classes: Sequence[int] | None = None,
     ) -> dict[str, Any]: ...
 
 @final
@@ -175,6 +178,7 @@ def grow_tree(
     check: Callable[[], None],
 ) -> _Tree: ...
 def suppress(xyxy: _Floats, overlap: _Pair) -> _Indices: ...
+def measure_symmetry(template: _Record) -> dict[str, Any]: ...
 def probe_edges(image: _Bytes, points: _Floats) -> tuple[_Floats, _Floats]: ...
 def best_votes(
     similarities: _Bytes,
