@@ -145,6 +145,7 @@ class Matcher:
         angles: _Pair | None = None,
         scales: _Pair | None = None,
         classes: Sequence[int] | None = None,
+        calibration: Calibration | None = None,
     ) -> dict[str, Any]: ...
 
 @final

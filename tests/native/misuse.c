@@ -116,6 +116,16 @@ static void bad_options(void) {
     REFUSED(dotboost_match(matcher, &scene, &both, &results), "region");
     both.mask = scene.data;
     REFUSED(dotboost_match(matcher, &scene, &both, &results), "not both");
+    OK(dotboost_match_options_init(&both, sizeof both));
+    both.class_count = 1;
+    REFUSED(dotboost_match(matcher, &scene, &both, &results), "classes is null");
+    both.class_count = 0;
+    both.calibration = prior;
+    REFUSED(dotboost_match(matcher, &scene, &both, &results), "a calibration, got a prior");
+    DotboostImage narrower = scene;
+    narrower.width = 319;
+    both.calibration = calibration;
+    REFUSED(dotboost_match(matcher, &narrower, &both, &results), "for images of 320 x 240");
 }
 
 // A program built with a header whose options ended before `region`.

@@ -3,6 +3,7 @@
 //     report MODEL PIXELS width=640 height=480 format=2 threshold=0.5 region=0,0,90,90 ...
 
 #include <dotboost.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,12 @@ static const DotboostBox *region(void) {
     return &box;
 }
 
+static const float *pair(const char *name, float *values) {
+    if (!text(name)) return NULL;
+    CHECK(sscanf(text(name), "%f,%f", &values[0], &values[1]) == 2);
+    return values;
+}
+
 static DotboostResults *detect(const DotboostModel *model, const DotboostImage *image) {
     DotboostDetectOptions options;
     OK(dotboost_detect_options_init(&options, sizeof options));
@@ -52,6 +59,12 @@ static DotboostResults *match(const DotboostModel *model, const DotboostImage *i
     options.max_matches = (size_t)number("max_matches", (double)options.max_matches);
     options.region = region();
     options.mask = text("mask") ? read_file(text("mask"), &size) : NULL;
+    float angles[2], scales[2];
+    options.angles = pair("angles", angles);
+    options.scales = pair("scales", scales);
+    size_t class_id = (size_t)number("class_id", 0);
+    if (text("class_id")) options.classes = &class_id, options.class_count = 1;
+    options.calibration = text("calibration") ? load(text("calibration")) : NULL;
     DotboostResults *results;
     OK(dotboost_match(model, image, &options, &results));
     return results;
@@ -75,6 +88,9 @@ static void print_object(const DotboostModel *model, const DotboostObject *found
     printf(", \"confidence\": %.17g, \"class_id\": %zu", found->confidence, found->class_id);
     printf(", \"name\": \"%s\"", dotboost_model_class_name(model, found->class_id));
     PRINT(corners), PRINT(center), PRINT(angle), PRINT(scale), PRINT(matrix), PRINT(residual);
+    PRINT(homography);
+    printf(", \"template_id\": %zu", found->template_id);
+    if (!isnan(found->world_angle)) PRINT(world_center), PRINT(world_angle);
     puts("}");
 }
 

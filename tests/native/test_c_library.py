@@ -82,6 +82,8 @@ def test_results_equal_pythons_in_every_pixel_format(folder, name, report, reque
         ("parts", {"threshold": 0}),
         ("parts", {"max_matches": 1}),
         ("parts", {"region": (140, 180, 180, 220)}),
+        ("parts", {"angles": (20, 30)}),
+        ("parts", {"scales": (0.9, 1.0)}),
         ("prior", {"n": 7, "seed": 3}),
     ],
 )
@@ -100,6 +102,15 @@ def test_a_mask_and_a_prior_narrow_the_search(fresh, report, tmp_path):
     assert_equal(report(parts, scene, mask=tmp_path / "mask"), search(parts, scene, region=mask))
     expected = search(detector, scene, threshold=0, prior=dotboost.load(prior))
     assert_equal(report(detector, scene, threshold=0, prior=prior), expected)
+
+
+def test_classes_and_a_calibration(fresh, report):
+    parts, plane, scene = fresh / "parts.dotboost", fresh / "plane.dotboost", fresh / "scene.png"
+    scene = cv2.imread(scene)
+    assert_equal(report(parts, scene, class_id=1), search(parts, scene, classes="arrow"))
+    expected = search(parts, scene, calibration=dotboost.load(plane))
+    assert len(expected.world_center) == 2
+    assert_equal(report(parts, scene, calibration=plane), expected)
 
 
 def test_misuse_is_refused_with_no_memory_error_or_leak(install, saved, fresh, tmp_path):

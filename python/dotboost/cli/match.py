@@ -6,9 +6,11 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from dotboost.calibration.model import Calibration
 from dotboost.cli import options
 from dotboost.cli.running import run, run_options
 from dotboost.errors import DotboostError
+from dotboost.io.files import check_not_input
 from dotboost.io.images import SUFFIXES, image_files
 from dotboost.matcher.build.masks import DEFAULT_MODE, MODES, Mode
 from dotboost.matcher.model import Matcher
@@ -54,6 +56,11 @@ _NARROWING = ("angles", "scales")
     metavar="NAME",
     help="Look only for this class. Repeatable.",
 )
+@click.option(
+    "--calibration",
+    type=options.PATH,
+    help="From `dotboost calibrate`: give world positions. With --box, TEMPLATE is a whole photo.",
+)
 @click.option("--max-matches", type=int, help="Stop at this many in each scene.")
 @run_options
 def match(
@@ -67,8 +74,11 @@ def match(
     adding = {name: rest.pop(name) for name in _ADDING}
     if not rest["classes"]:
         del rest["classes"]
+    if camera_file := rest.pop("calibration"):
+        rest["calibration"] = options.load_model(camera_file, Calibration)
     if save:
         options.check_model_output(save)
+        check_not_input([save], filter(None, [camera_file]))
     files = image_files(template) if template.is_dir() else [template]
     if template.is_dir() or template.suffix.lower() in SUFFIXES:
         if not files:
@@ -80,6 +90,7 @@ def match(
                 file,
                 parts[0] if len(parts) > 1 else None,
                 **adding,
+                calibration=rest.get("calibration") if adding["box"] else None,
                 value_range=rest["value_range"],
             )
     else:
@@ -94,4 +105,4 @@ def match(
         matcher = options.load_model(template, Matcher)
     if save:
         matcher.save(save)
-    run(matcher, [*files, *filter(None, [adding["mask"]])], **rest)
+    run(matcher, [*files, *filter(None, [adding["mask"], camera_file])], **rest)

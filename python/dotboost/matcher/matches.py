@@ -25,6 +25,8 @@ class Matches(Detections):
         matrix: The nearest affine map, for `cv2.warpAffine`, as (n, 2, 3).
         residual: The edges' RMS misfit, in pixels.
         template_id: The index of the template in `Matcher.templates`.
+        world_center: With a calibration, where the origin lies on its plane. Else None.
+        world_angle: Degrees from the world's x axis, counter-clockwise on screen. Else None.
         edge_points: Those templates' edge points, by that index, for drawing.
     """
 
@@ -36,6 +38,8 @@ class Matches(Detections):
     matrix: Floats
     residual: Floats
     template_id: Indices
+    world_center: Floats | None = None
+    world_angle: Floats | None = None
     edge_points: Mapping[int, Floats] = field(default_factory=dict)
 
     def draw(self, image: Image) -> Bytes:
@@ -55,4 +59,8 @@ class Matches(Detections):
 
     def _place(self, index: int) -> str:
         (x, y), angle, scale = self.center[index], self.angle[index], self.scale[index]
-        return f"({x:.2f}, {y:.2f}), {angle:.2f} degrees, scale {scale:.3f}"
+        place = f"({x:.2f}, {y:.2f}), {angle:.2f} degrees, scale {scale:.3f}"
+        if self.world_center is None or self.world_angle is None:
+            return place
+        (x, y), angle = self.world_center[index], self.world_angle[index]
+        return f"{place}; in the world ({x:.6g}, {y:.6g}), {angle:.2f} degrees"

@@ -11,11 +11,14 @@ from numpy.typing import ArrayLike
 
 from dotboost import _core
 from dotboost.arrays import Bytes
+from dotboost.calibration.model import Calibration
+from dotboost.calibration.teaching import rectified_cutout
 from dotboost.data.dataset import unlabelled
 from dotboost.data.sample import DEFAULT_CLASS
 from dotboost.errors import (
     DotboostError,
     check_choice,
+    check_instance,
     check_integer,
     check_number,
     check_pair,
@@ -127,6 +130,7 @@ class Matcher(Model):
         box: ArrayLike | None = None,
         color: bool = True,
         tilt: float = 0,
+        calibration: Calibration | None = None,
         value_range: ValueRange | None = None,
     ) -> Self:
         """Add a picture of an object. Pictures with the same name are views of one class.
@@ -142,6 +146,8 @@ class Matcher(Model):
                 results are then measured from its corner.
             color: False also finds the object in another hue.
             tilt: How far a flat object may lean away from facing the camera, in degrees.
+            calibration: That of the camera which took the picture, which must be a whole photo
+                with a `box`. The template is rectified, as `match` will rectify each scene.
             value_range: The values of black and white, if the picture is not 8-bit.
         """
         low, high = np.radians(check_pair("angles", angles, *_ANGLES)).tolist()
@@ -154,7 +160,12 @@ class Matcher(Model):
             None if origin is None else check_pair("origin", origin, -1e6, 1e6, ordered=False),
         )
         file = Path(template) if isinstance(template, str | Path) else None
-        picture = Picture.of(template, mask, box, check_value_range(value_range))
+        levels = check_value_range(value_range)
+        if camera := check_instance("calibration", calibration, Calibration):
+            cutout = rectified_cutout(camera, template, mask, box, settings.origin, levels)
+            template, mask, box = cutout.image, cutout.mask, None
+            settings = settings._replace(origin=cutout.origin)
+        picture = Picture.of(template, mask, box, levels)
         try:
             made = build(picture, settings, self._learning)
         except DotboostError as error:
@@ -176,6 +187,7 @@ class Matcher(Model):
         angles: tuple[float, float] | None = None,
         scales: tuple[float, float] | None = None,
         classes: str | Iterable[str] | None = None,
+        calibration: Calibration | None = None,
         value_range: ValueRange | None = None,
     ) -> Matches:
         """Find the objects in a scene, best first, with one match for each.
@@ -188,6 +200,8 @@ class Matcher(Model):
             angles: A narrower range than the templates were added with, for this call.
             scales: The same for scale.
             classes: The names of the classes to look for.
+            calibration: Allow for this camera's lens and slant, and give world positions. Angles
+                and scales are then those of `calibration.rectify(scene)`.
             value_range: The values of black and white, if the scene is not 8-bit.
         """
         core, pixels = self._native, self.pixels(scene, value_range)
@@ -198,7 +212,7 @@ class Matcher(Model):
             else check_integer("max_matches", max_matches, 1, sys.maxsize)
         )
         within = None if region is None else _as_region(region, pixels.shape[:2])
-        names = core.class_names
+        names, camera = core.class_names, check_instance("calibration", calibration, Calibration)
         found = core.find(
             pixels,
             least,
@@ -207,6 +221,7 @@ class Matcher(Model):
             None if angles is None else check_pair("angles", angles, *_ANGLES),
             None if scales is None else check_pair("scales", scales, *_SCALES),
             None if classes is None else _class_ids(classes, names),
+            camera._native if camera else None,
         )
         templates = self.templates
         edges = {at: templates[at].edge_points for at in found["template_id"].tolist()}

@@ -152,6 +152,16 @@ typedef struct DotboostMatchOptions {
     const struct DotboostBox *region;
     // In place of `region`: width * height bytes, row by row, that are not 0 in the region.
     const uint8_t *mask;
+    // The least and the greatest angle in degrees, within those that were added; or null.
+    const float *angles;
+    // The same for scale.
+    const float *scales;
+    // The ids of the classes to look for, or null for all.
+    const size_t *classes;
+    size_t class_count;
+    // A calibration, to allow for the lens and the slant and to give world positions; or null.
+    // Angles and scales are then those of the frame as seen from straight above.
+    const struct DotboostModel *calibration;
 } DotboostMatchOptions;
 
 // An object that a detector or a matcher found. From a detector, the fields after `angle` are 0.
@@ -172,10 +182,18 @@ typedef struct DotboostObject {
     double angle;
     // The object's size over the template's.
     double scale;
-    // The affine map from template to scene. It counts pixel centres, as OpenCV's warpAffine does.
+    // The map from template to scene. It counts pixel centres, as OpenCV's warpPerspective does.
+    double homography[3][3];
+    // The nearest affine map, for warpAffine.
     double matrix[2][3];
     // The edges' RMS misfit, in pixels.
     double residual;
+    // Which template it matched, counted in the order in which they were added.
+    size_t template_id;
+    // Where the template's origin lies on the calibration's plane. Without one, a match has NaN.
+    double world_center[2];
+    // Degrees from the world's x axis, counter-clockwise on screen; or likewise NaN.
+    double world_angle;
 } DotboostObject;
 
 // Pixels that you own. Start from all zeros, and set the fields that you need.

@@ -40,6 +40,16 @@ pub struct DotboostMatchOptions {
     pub region: *const DotboostBox,
     /// In place of `region`: width * height bytes, row by row, that are not 0 in the region.
     pub mask: *const u8,
+    /// The least and the greatest angle in degrees, within those that were added; or null.
+    pub angles: *const f32,
+    /// The same for scale.
+    pub scales: *const f32,
+    /// The ids of the classes to look for, or null for all.
+    pub classes: *const usize,
+    pub class_count: usize,
+    /// A calibration, to allow for the lens and the slant and to give world positions; or null.
+    /// Angles and scales are then those of the frame as seen from straight above.
+    pub calibration: *const DotboostModel,
 }
 
 /// Sets every option to its default. Pass `sizeof *options` as the size.
@@ -77,6 +87,11 @@ impl Options for DotboostMatchOptions {
             max_matches: 0,
             region: null(),
             mask: null(),
+            angles: null(),
+            scales: null(),
+            classes: null(),
+            class_count: 0,
+            calibration: null(),
         }
     }
 }

@@ -32,10 +32,18 @@ pub struct DotboostObject {
     pub angle: f64,
     /// The object's size over the template's.
     pub scale: f64,
-    /// The affine map from template to scene. It counts pixel centres, as OpenCV's warpAffine does.
+    /// The map from template to scene. It counts pixel centres, as OpenCV's warpPerspective does.
+    pub homography: [[f64; 3]; 3],
+    /// The nearest affine map, for warpAffine.
     pub matrix: [[f64; 3]; 2],
     /// The edges' RMS misfit, in pixels.
     pub residual: f64,
+    /// Which template it matched, counted in the order in which they were added.
+    pub template_id: usize,
+    /// Where the template's origin lies on the calibration's plane. Without one, a match has NaN.
+    pub world_center: [f64; 2],
+    /// Degrees from the world's x axis, counter-clockwise on screen; or likewise NaN.
+    pub world_angle: f64,
 }
 
 /// The objects in one image, best first. It may outlive the model and the image.
@@ -106,8 +114,12 @@ impl From<Match> for DotboostObject {
             center: found.center,
             angle: found.angle,
             scale: found.scale,
+            homography: found.homography,
             matrix: found.matrix,
             residual: found.residual,
+            template_id: found.template_id,
+            world_center: found.world_center.unwrap_or([f64::NAN; 2]),
+            world_angle: found.world_angle.unwrap_or(f64::NAN),
         }
     }
 }

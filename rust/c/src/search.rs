@@ -102,11 +102,11 @@ fn propose(handle: &DotboostModel, image: &Image, count: usize, seed: u64) -> Re
 
 /// # Safety
 /// Each pointer in the options must be null, or lead to what its field says.
-#[allow(clippy::needless_update)]
 unsafe fn match_options<'a>(
     options: &DotboostMatchOptions,
     image: &Image,
 ) -> Result<MatchOptions<'a>> {
+    let has_classes = !options.classes.is_null() || options.class_count > 0;
     // SAFETY: the caller vouches for each.
     unsafe {
         let region = match (options.region.as_ref(), options.mask.is_null()) {
@@ -120,7 +120,16 @@ unsafe fn match_options<'a>(
             threshold: given(options.threshold),
             max_matches: Some(options.max_matches).filter(|most| *most > 0),
             region,
-            ..Default::default()
+            angles: options.angles.cast::<[f32; 2]>().as_ref().copied(),
+            scales: options.scales.cast::<[f32; 2]>().as_ref().copied(),
+            classes: has_classes
+                .then(|| slice("classes", options.classes, options.class_count))
+                .transpose()?,
+            calibration: options
+                .calibration
+                .as_ref()
+                .map(DotboostModel::calibration)
+                .transpose()?,
         })
     }
 }

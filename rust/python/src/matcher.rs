@@ -9,6 +9,7 @@ use numpy::{PyReadonlyArray2, PyReadonlyArrayDyn, prelude::*};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::calibration::Calibration;
 use crate::convert::{self, Array, Result, array, level, pixels, values};
 use crate::record::{from_python, model_class, to_python};
 
@@ -38,7 +39,7 @@ model_class!(Matcher {
     }
 
     /// The arrays of a `Matches`, by name.
-    #[pyo3(signature = (image, threshold=None, max_matches=None, region=None, angles=None, scales=None, classes=None))]
+    #[pyo3(signature = (image, threshold=None, max_matches=None, region=None, angles=None, scales=None, classes=None, calibration=None))]
     #[allow(clippy::too_many_arguments)]
     fn find<'py>(
         &self,
@@ -50,6 +51,7 @@ model_class!(Matcher {
         angles: Option<[f32; 2]>,
         scales: Option<[f32; 2]>,
         classes: Option<Vec<usize>>,
+        calibration: Option<&Calibration>,
     ) -> Result<Bound<'py, PyDict>> {
         let region = match &region {
             Some(GivenRegion::Mask(mask)) => Some(Region::Mask(values(mask, &[])?)),
@@ -57,7 +59,9 @@ model_class!(Matcher {
             None => None,
         };
         let (image, classes) = (convert::image(&image)?, classes.as_deref());
-        let options = MatchOptions { threshold, max_matches, region, angles, scales, classes };
+        let calibration = calibration.map(|own| &own.0);
+        let options =
+            MatchOptions { threshold, max_matches, region, angles, scales, classes, calibration };
         let found = py.detach(|| self.0.find(&image, &options))?;
         let (fields, each, n) = (PyDict::new(py), || found.iter(), found.len());
         fields.set_item("xyxy", array(py, each().flat_map(|one| one.rect.0), &[n, 4]))?;
@@ -74,6 +78,11 @@ model_class!(Matcher {
         let homographies = each().flat_map(|one| one.homography).flatten();
         fields.set_item("homography", array(py, homographies, &[n, 3, 3]))?;
         fields.set_item("residual", array(py, each().map(|one| one.residual), &[n]))?;
+        if calibration.is_some() {
+            let centers = each().filter_map(|one| one.world_center).flatten();
+            fields.set_item("world_center", array(py, centers, &[n, 2]))?;
+            fields.set_item("world_angle", array(py, each().filter_map(|one| one.world_angle), &[n]))?;
+        }
         Ok(fields)
     }
 });

@@ -11,6 +11,17 @@ impl Projective {
         Self([[1.0, 0.0, x], [0.0, 1.0, y], [0.0, 0.0, 1.0]])
     }
 
+    /// The map that takes the corners of a box at the origin, clockwise, to four points.
+    pub fn from_box([width, height]: [f64; 2], corners: [Point; 4]) -> Self {
+        // The weights that make the third corner from the others, in homogeneous coordinates.
+        let [first, second, third, fourth] = corners;
+        let columns = [second, fourth, first].map(|[x, y]| [x, y, 1.0]);
+        let basis = Self([0, 1, 2].map(|row| columns.map(|column| column[row])));
+        let [a, b, c] = basis.inverse().homogeneous(third);
+        let (x, y) = (1.0 / width, 1.0 / height);
+        basis.after(&Self([[a * x, 0.0, 0.0], [0.0, b * y, 0.0], [c * x, c * y, -c]]))
+    }
+
     /// A point's homogeneous coordinates afterwards.
     #[inline(always)]
     pub fn homogeneous(&self, [x, y]: Point) -> [f64; 3] {

@@ -7,6 +7,7 @@
 //!    `rivals` that remain are compared where they differ.
 
 mod appearance;
+mod calibrated;
 mod candidates;
 mod duplicates;
 pub mod edges;
@@ -36,6 +37,7 @@ mod tests;
 
 use std::sync::Arc;
 
+use crate::calibration::Calibration;
 use crate::dot::search::Search;
 use crate::error::{Result, ensure};
 use crate::image::view::Image;
@@ -81,6 +83,9 @@ pub struct MatchOptions<'a> {
     pub scales: Option<[f32; 2]>,
     /// The classes to look for, as indices into [`Matcher::class_names`].
     pub classes: Option<&'a [usize]>,
+    /// Allow for this camera's lens and slant, and give each match its place in the world. Angles
+    /// and scales are then those of the frame as seen from straight above.
+    pub calibration: Option<&'a Calibration>,
 }
 
 impl_storage!(Matcher, "matcher");
@@ -154,6 +159,9 @@ impl Matcher {
 
     /// The objects in an image, best first, with one match for each.
     pub fn find(&self, image: &Image, options: &MatchOptions) -> Result<Vec<Match>> {
+        if let Some(calibration) = options.calibration {
+            return calibrated::find(self, calibration, image, options);
+        }
         ensure!(!self.templates.is_empty(), "the matcher has no template: call add first");
         let threshold = check_threshold(options.threshold.unwrap_or(self.threshold))?;
         let most = options.max_matches.unwrap_or(usize::MAX);

@@ -29,6 +29,10 @@ pub struct Match {
     pub matrix: [[f64; 3]; 2],
     /// The edges' RMS misfit, in pixels.
     pub residual: f64,
+    /// With a calibration, where the template's origin lies on its plane.
+    pub world_center: Option<[f64; 2]>,
+    /// With a calibration, degrees from the world's x axis, counter-clockwise on screen.
+    pub world_angle: Option<f64>,
 }
 
 impl Match {
@@ -47,10 +51,6 @@ impl Match {
         };
         let [width, height] = template.size.map(f64::from);
         let corners = [[0.0, 0.0], [width, 0.0], [width, height], [0.0, height]].map(place);
-        let bound = |side: usize| {
-            let along = corners.iter().map(|corner| corner[side % 2] as f32);
-            if side < 2 { along.fold(f32::MAX, f32::min) } else { along.fold(f32::MIN, f32::max) }
-        };
         let from_first_pixel = [0, 1].map(|axis| 0.5 - f64::from(template.anchor[axis]));
         let [x, y, depth] =
             rows.map(|[a, b, c]| [a, b, a * from_first_pixel[0] + b * from_first_pixel[1] + c]);
@@ -59,7 +59,7 @@ impl Match {
         let homography = [shifted(x, corner[0]), shifted(y, corner[1]), depth]
             .map(|row| row.map(|value| value / depth[2]));
         Self {
-            rect: Rect(std::array::from_fn(bound)),
+            rect: bounds(&corners),
             confidence: found.confidence(),
             class_id,
             template_id,
@@ -73,12 +73,21 @@ impl Match {
                 [width, height],
             ),
             residual: found.fit.residual.into(),
+            world_center: None,
+            world_angle: None,
         }
     }
 }
 
+pub(super) fn bounds(corners: &[[f64; 2]; 4]) -> Rect {
+    Rect(std::array::from_fn(|side| {
+        let along = corners.iter().map(|corner| corner[side % 2] as f32);
+        if side < 2 { along.fold(f32::MAX, f32::min) } else { along.fold(f32::MIN, f32::max) }
+    }))
+}
+
 /// The least-squares fit to a map over a picture of this size, from its four Gauss-Legendre points.
-fn nearest_affine(map: impl Fn([f64; 2]) -> [f64; 2], size: [f64; 2]) -> [[f64; 3]; 2] {
+pub(super) fn nearest_affine(map: impl Fn([f64; 2]) -> [f64; 2], size: [f64; 2]) -> [[f64; 3]; 2] {
     let (middle, reach) =
         (size.map(|side| (side - 1.0) / 2.0), size.map(|side| side / 12f64.sqrt()));
     let [a, b, c, d] = [[-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]]

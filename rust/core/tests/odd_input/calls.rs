@@ -2,11 +2,15 @@
 
 use std::fmt;
 
-use dotboost::{DetectOptions, Image, MatchOptions, Model, PixelFormat, Rect, Region, Result};
+use dotboost::{
+    Calibration, DetectOptions, Image, MatchOptions, Model, PixelFormat, Rect, Region, Result,
+};
 use fastrand::Rng;
+use serde_json::json;
 use zune_png::PngDecoder;
 use zune_png::zune_core::bytestream::ZCursor;
 
+use crate::files::ModelFile;
 use crate::{odd_number, pick};
 
 #[derive(Clone)]
@@ -101,7 +105,6 @@ pub fn run_oddly(model: &Model, frame: &Frame, rng: &mut Rng) -> Result<usize> {
     }
 }
 
-#[allow(clippy::needless_update)]
 fn call_oddly(model: &Model, image: &Image, rng: &mut Rng) -> Result<usize> {
     let number = |rng: &mut Rng| odd_number(rng) as f32;
     let rect = |rng: &mut Rng| Rect([(); 4].map(|()| number(rng)));
@@ -125,11 +128,15 @@ fn call_oddly(model: &Model, image: &Image, rng: &mut Rng) -> Result<usize> {
             let length = area - usize::from(rng.u8(..8) == 0);
             let mask: Vec<u8> = (0..length).map(|_| u8::from(rng.f32() < share)).collect();
             let regions = [Region::Mask(&mask), Region::Rect(rect(rng))];
+            let calibration = sometimes(rng, odd_calibration).flatten();
             let options = MatchOptions {
                 threshold,
                 max_matches: sometimes(rng, |rng| odd_number(rng) as usize),
                 region: sometimes(rng, |rng| pick(rng, &regions)),
-                ..Default::default()
+                angles: sometimes(rng, |rng| [number(rng), number(rng)]),
+                scales: sometimes(rng, |rng| [number(rng), number(rng)]),
+                classes: sometimes(rng, |rng| pick(rng, &[&[][..], &[0], &[0, 0], &[usize::MAX]])),
+                calibration: calibration.as_ref(),
             };
             Ok(model.find(image, &options)?.len())
         }
@@ -143,6 +150,25 @@ fn call_oddly(model: &Model, image: &Image, rng: &mut Rng) -> Result<usize> {
         }
         other => panic!("no call for {other:?}"),
     }
+}
+
+/// A slanted camera with a barrel lens, changed in up to two places, if that still opens.
+fn odd_calibration(rng: &mut Rng) -> Option<Calibration> {
+    let mut file = ModelFile::new(
+        "calibration",
+        json!({
+            "focal_length": [300.0, 300.0],
+            "principal_point": [160.0, 120.0],
+            "distortion": [-0.1, 0.0, 0.0, 0.0, 0.0],
+            "world_to_camera": [[1.0, 0.0, 0.0], [0.0, 0.9, 0.0], [0.0, 0.3, 300.0]],
+            "world_to_rectified": [[1.0, 0.0], [0.0, 1.0]],
+        }),
+    );
+    Calibration::from_bytes(&file.to_bytes()).expect("it opens unchanged");
+    for _ in 0..rng.u8(..3) {
+        file.change(rng);
+    }
+    Calibration::from_bytes(&file.to_bytes()).ok()
 }
 
 fn sometimes<T>(rng: &mut Rng, make: impl FnOnce(&mut Rng) -> T) -> Option<T> {

@@ -26,6 +26,14 @@ struct Array {
 }
 
 impl ModelFile {
+    /// One that has no arrays.
+    pub fn new(kind: &str, settings: Value) -> Self {
+        Self {
+            header: json!({"format": 2, "kind": kind, "settings": settings}),
+            arrays: BTreeMap::new(),
+        }
+    }
+
     pub fn read(file: &[u8]) -> Self {
         let metadata = SafeTensors::read_metadata(file).unwrap().1;
         let mut header: Value =
