@@ -18,6 +18,8 @@ _COLUMNS = {
     "corners": [f"{axis}{corner}" for corner in range(1, 5) for axis in "xy"],
     "world_center": ["world_x", "world_y"],
     "world_angle": ["world_angle"],
+    "verdict": ["verdict"],
+    "differences": ["differences"],
 }
 _FORMULA_STARTS = tuple("=+-@\t\r")
 

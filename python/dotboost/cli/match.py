@@ -62,6 +62,9 @@ _NARROWING = ("angles", "scales")
     help="From `dotboost calibrate`: give world positions. With --box, TEMPLATE is a whole photo.",
 )
 @click.option("--max-matches", type=int, help="Stop at this many in each scene.")
+@click.option(
+    "--differences", is_flag=True, help="Compare each match with its pictures, and give a verdict."
+)
 @run_options
 def match(
     template: Path, mask_learning: Mode, backgrounds: Path | None, save: Path | None, **rest: Any

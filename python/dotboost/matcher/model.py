@@ -31,6 +31,8 @@ from dotboost.io.pixels import ValueRange, check_value_range
 from dotboost.matcher.build import masks
 from dotboost.matcher.build.builder import Settings, build
 from dotboost.matcher.build.picture import Picture
+from dotboost.matcher.differences import Differences
+from dotboost.matcher.inspector import Inspector, aligned
 from dotboost.matcher.matches import Matches
 from dotboost.matcher.template import Template
 from dotboost.model.base import Model
@@ -90,6 +92,7 @@ class Matcher(Model):
         codes = None if own is None else own.reshape((masks.MAP_SIDE,) * 2)
         self._learning = masks.MaskLearning(self.mask_learning, codes)
         self._templates: tuple[tuple[Template, ...], _core.Matcher | None] = ((), None)
+        self._inspector = Inspector(Matcher)
         # The core's matcher never changes: `add` replaces it, so threads can share it.
         self._native, self._adding = core, threading.Lock()
 
@@ -226,6 +229,29 @@ class Matcher(Model):
         templates = self.templates
         edges = {at: templates[at].edge_points for at in found["template_id"].tolist()}
         return Matches(**found, class_names=names, edge_points=edges)
+
+    def align(
+        self, scene: Image, found: Matches, *, value_range: ValueRange | None = None
+    ) -> list[Bytes]:
+        """Each match, cut out upright at its template's size. Beyond the scene it is black."""
+        return aligned(self.pixels(scene, value_range), found, self.templates)
+
+    def differences(
+        self,
+        scene: Image,
+        found: Matches,
+        threshold: float | None = None,
+        *,
+        value_range: ValueRange | None = None,
+    ) -> Differences:
+        """Where the matches differ from the pictures of their class, and a verdict on each.
+
+        Args:
+            found: What `match` gave for this scene.
+            threshold: The least confidence of a place that is reported; by default 0.5.
+        """
+        pixels = self.pixels(scene, value_range)
+        return self._inspector.differences(pixels, found, self.templates, threshold)
 
     def __repr__(self) -> str:
         templates = self.templates

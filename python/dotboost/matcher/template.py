@@ -34,6 +34,8 @@ class Appearance:
     pixels: Bytes
     details: Floats
     mask: Bytes | None = None
+    # True if the mask is the user's, or an alpha channel, and not inferred.
+    mask_given: bool = False
 
 
 @dataclass(frozen=True, eq=False)
