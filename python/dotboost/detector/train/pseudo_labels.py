@@ -1,92 +1,172 @@
-"""Self-training: a first detector finds the objects that nobody labelled, for the next to learn.
+"""Self-training: quick detectors find the objects that nobody labelled, for the final one to learn.
 
-In an image that is only partly labelled, a sure detection becomes an object, a doubtful one is
-ignored, and the rest is background.
+Each quick detector learns from positive and unlabelled data. A partly labelled scene gives it no
+hard negatives, as those would be the very objects that it is to find. Its best detections there are
+pseudo-labels for the next one, which may find twice as many.
+
+For the final detector, the last pseudo-labels are objects, weaker detections are ignored, and the
+rest is background.
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from dotboost import _core
+from dotboost.arrays import Flags, Floats, Indices
 from dotboost.data.sample import Label
 from dotboost.detector.train.examples import Example, cut_example
 from dotboost.detector.train.learner import Learner, Setup
 from dotboost.detector.train.mining import on_negatives
-from dotboost.detector.train.parts import DetectorParts
 from dotboost.detector.train.plan import Plan
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.training_set import TrainingSet
 from dotboost.geometry import boxes, rects
 from dotboost.threads import parallel_map
 
+# The most quick detectors, at full effort. They stop once the objects grow by less than this share.
+_ROUNDS, _LEAST_GROWTH = 3, 0.1
+# Their share of the networks' steps rises from the first to the second value between these numbers
+# of labels. With more steps, a network learns a few labels by heart.
+_SHARES_OF_STEPS, _LABEL_COUNTS = (0.1, 0.3), (30, 300)
+# Their copies of each example, and the generated scenes that they mine.
+_COPIES, _GENERATED = 20, 12
+# The log odds from which a detection may become a pseudo-label, and from which it is ignored. With
+# the first at 0, photos that hide no object get wrong pseudo-labels, and more in each round.
+_SURE, _DOUBTFUL = 3.0, -6.0
+# The most pseudo-labels for each label of their class, in the first round. Taken all at once,
+# many are wrong, and the next detector repeats those.
+_PER_LABEL = 2
+# Deviations of log size: within a class that has one label, and of a quick detector's error.
+_CLASS_DEVIATION, _DETECTION_DEVIATION = 0.3, 0.17
 # A detection that overlaps a labelled object this much is that object.
 _SAME_OBJECT_IOU = 0.4
-# Found objects never outnumber the labelled ones by more than this factor as examples.
-_MOST_PER_LABEL = 20
-# The log odds from which a detection is an object, and from which it is ignored.
-_SURE, _DOUBTFUL = 2.0, -3.0
-# The detectors that learn in turn, and the share of the networks' steps that each takes.
-_ROUNDS, _SHARE_OF_STEPS = 2, 0.25
+# A detection is no pseudo-label if this share of it lies in an ignored box.
+_IGNORED_SHARE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class _Found:
+    """Detections that no label accounts for."""
+
+    # For each, which of the scenes it is in.
+    scene: Indices
+    rects: Floats
+    class_id: Indices
+    scores: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(own).values() for own in parts), strict=True)))
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(*(values[rows] for values in vars(self).values()))
 
 
 def self_trained(setup: Setup, generated: list[Scene], rng: np.random.Generator) -> Setup:
     """The setup with its partly labelled scenes completed, by detectors that learn in turn."""
+    labels = [example.label for example in setup.training_set.examples]
+    taught, known = setup, len(labels)
+    for number in range(int(np.ceil(_ROUNDS * min(1, setup.recipe.effort)))):
+        detector = _quick_detector(taught, len(labels), generated[:_GENERATED], rng)
+        found = _with_size_prior(_unlabelled_objects(detector, setup), setup.training_set)
+        sure = _best(found, labels, _PER_LABEL * 2**number)
+        taught = _with_objects(setup, found[sure], rng)
+        before, known = known, len(labels) + int(sure.sum())
+        if known < (1 + _LEAST_GROWTH) * before:
+            break
+    doubtful = found[~sure & (found.scores >= _DOUBTFUL)]
+    scenes = [
+        replace(
+            scene,
+            ignore=np.vstack([scene.ignore, rects.bounds(doubtful.rects[doubtful.scene == index])]),
+            unlabelled_classes=frozenset(),
+        )
+        for index, scene in enumerate(taught.training_set.scenes)
+    ]
+    return replace(setup, training_set=replace(taught.training_set, scenes=scenes))
+
+
+def _quick_detector(
+    setup: Setup, labels: int, generated: list[Scene], rng: np.random.Generator
+) -> _core.Detector:
+    recipe = replace(setup.recipe, rounds=setup.recipe.rounds[:2], copies=_COPIES, effort=1.0)
+    setup = replace(setup, recipe=replace(recipe, verify=True, pretrained=False, weights=None))
+    scenes = setup.training_set.scenes + generated
+    copies = setup.augmented(scenes, rng)
+    share = float(np.interp(np.log(labels), np.log(_LABEL_COUNTS), _SHARES_OF_STEPS))
+    learner, every = Learner(setup, copies, rng), np.ones(len(copies), bool)
+    return learner.learn(every, scenes, share, "Finding unlabelled objects:").build()
+
+
+def _unlabelled_objects(detector: _core.Detector, setup: Setup) -> _Found:
+    """What the detector finds of the classes that each scene leaves open."""
+
+    def search(job: tuple[int, Scene]) -> _Found:
+        index, scene = job
+        xyxy, scores, class_id, turned = detector.detect_in(scene.pixels)
+        own = xyxy if turned is None else rects.from_corners(turned[0])
+        new = np.isin(class_id, list(scene.unlabelled_classes)) & ~on_negatives(xyxy, scene)
+        new &= rects.nearest(own, scene.rects)[0] < _SAME_OBJECT_IOU
+        new &= boxes.nearest(xyxy, scene.ignore, boxes.share_inside)[0] < _IGNORED_SHARE
+        return _Found(np.full(len(own), index), own, class_id, scores)[new]
+
+    scenes = setup.training_set.scenes
+    partial = [job for job in enumerate(scenes) if job[1].unlabelled_classes]
+    return _Found.joined(list(parallel_map(search, partial)))
+
+
+def _with_size_prior(found: _Found, given: TrainingSet) -> _Found:
+    """The scores and sizes under a log-normal prior on each class's size, fitted to its labels.
+
+    A scan has far more small windows than large ones, and a network of few examples takes a part
+    for the whole. So small boxes are enlarged towards the labels' size. Large ones stay.
+    """
+    centres, extents, angles = rects.parts(found.rects)
+    zooms, odds = np.ones(len(centres), np.float32), np.full(len(centres), -np.inf)
+    for class_id in {example.label.class_id for example in given.examples}:
+        labelled = np.array([e.label.box for e in given.examples if e.label.class_id == class_id])
+        logs, rows = np.log(boxes.sizes(labelled) / given.shrink), found.class_id == class_id
+        variance = logs.var() + _CLASS_DEVIATION**2 / len(logs)
+        errors = np.log(boxes.sizes(rects.bounds(found.rects[rows]))) - logs.mean()
+        pull = errors / (variance + _DETECTION_DEVIATION**2)
+        odds[rows] = -0.5 * errors * pull
+        zooms[rows] = np.exp(np.maximum(0, -pull) * _DETECTION_DEVIATION**2)
+    resized = rects.around(centres, extents * zooms[:, None], angles)
+    return replace(found, rects=resized, scores=found.scores + odds)
+
+
+def _best(found: _Found, labels: Sequence[Label], per_label: int) -> Flags:
+    """The sure detections of each class, up to so many for each of its labels."""
+    best = np.zeros(len(found.scores), bool)
+    order = np.argsort(-found.scores, kind="stable")
+    for class_id, count in enumerate(np.bincount([label.class_id for label in labels])):
+        best[order[found.class_id[order] == class_id][: per_label * count]] = True
+    return best & (found.scores >= _SURE)
+
+
+def _with_objects(setup: Setup, found: _Found, rng: np.random.Generator) -> Setup:
+    """The setup with these as objects of their scenes, and as examples as far as there is room."""
     given = setup.training_set
-    quick = replace(setup.recipe, pretrained=False, weights=None, verify=True)
-    for _ in range(_ROUNDS):
-        scenes = setup.training_set.scenes + generated
-        copies = setup.augmented(scenes, rng)
-        learner = Learner(replace(setup, recipe=quick), copies, rng)
-        parts = learner.learn(
-            np.ones(len(copies), bool), scenes, _SHARE_OF_STEPS, "Finding unlabelled objects:"
+    scenes = [
+        replace(
+            scene,
+            rects=np.vstack([scene.rects, found.rects[found.scene == index]]),
+            class_id=np.concatenate([scene.class_id, found.class_id[found.scene == index]]),
         )
-        setup = replace(setup, training_set=pseudo_labelled(given, parts, setup.plan, rng))
-    return setup
-
-
-def pseudo_labelled(
-    training_set: TrainingSet, parts: DetectorParts, plan: Plan, rng: np.random.Generator
-) -> TrainingSet:
-    """The training set with every scene fully labelled, by the user or else by this detector."""
-    detector = parts.build()
-    completed = list(
-        parallel_map(lambda scene: _completed(scene, detector, plan), training_set.scenes)
-    )
-    found = [example for _, examples in completed for example in examples]
-    chosen = rng.permutation(len(found))[
-        : min(plan.copies, _MOST_PER_LABEL * len(training_set.examples))
+        for index, scene in enumerate(given.scenes)
     ]
-    examples = training_set.examples + [found[index] for index in chosen]
-    return replace(training_set, examples=examples, scenes=[scene for scene, _ in completed])
+    room = max(0, setup.plan.copies - len(given.examples))
+    examples = given.examples + [
+        _example(scenes[found.scene[row]], found.rects[row], int(found.class_id[row]), setup.plan)
+        for row in rng.permutation(len(found.scores))[:room]
+    ]
+    return replace(setup, training_set=replace(given, examples=examples, scenes=scenes))
 
 
-def _completed(scene: Scene, detector: _core.Detector, plan: Plan) -> tuple[Scene, list[Example]]:
-    if not scene.unlabelled_classes:
-        return scene, []
-    xyxy, scores, class_id, turned = detector.detect_in(scene.pixels)
-    found = xyxy if turned is None else rects.from_corners(turned[0])
-    new = np.isin(class_id, list(scene.unlabelled_classes)) & ~on_negatives(xyxy, scene)
-    new &= rects.nearest(found, scene.rects)[0] < _SAME_OBJECT_IOU
-    sure = (
-        new & (scores >= _SURE) & (boxes.nearest(xyxy, scene.ignore, boxes.share_inside)[0] < 0.5)
-    )
-    doubtful = new & ~sure & (scores >= _DOUBTFUL)
-    labels = [
-        Label(xyxy[row], int(class_id[row]), outline=None if turned is None else [turned[0][row]])
-        for row in np.flatnonzero(sure)
-    ]
-    examples = [
-        cut_example(
-            scene.pixels, label, plan.oriented, plan.example_pixels, 1, ("", -1, scene.photo)
-        )
-        for label in labels
-    ]
-    completed = replace(
-        scene,
-        rects=np.vstack([scene.rects, found[sure]]),
-        class_id=np.concatenate([scene.class_id, class_id[sure]]),
-        ignore=np.vstack([scene.ignore, xyxy[doubtful]]),
-        unlabelled_classes=frozenset(),
-    )
-    return completed, examples
+def _example(scene: Scene, rect: Floats, class_id: int, plan: Plan) -> Example:
+    outline = [rects.shapes(rect)] if plan.oriented else None
+    label, source = Label(rects.bounds(rect), class_id, outline=outline), ("", -1, scene.photo)
+    return cut_example(scene.pixels, label, plan.oriented, plan.example_pixels, 1, source)
