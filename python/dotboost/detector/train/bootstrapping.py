@@ -37,9 +37,10 @@ _MINED_PER_PASS, _MINED_WINDOWS = 4000, 4e7
 _UNACCEPTABLE_IOU = 0.45
 # The most objects that are clustered into views, and the number that set the rejection thresholds.
 _CLUSTERED, _PRUNED_OBJECTS = 1500, 600
-# A large image may pass on one more false candidate for this many windows, in each of up to this
-# many cascades. More cascades share that.
-_WINDOWS_PER_CANDIDATE, _FULL_BUDGETS = 5000, 3
+# A large image may pass on one more false candidate for this many windows.
+_WINDOWS_PER_CANDIDATE = 5000
+# Up to this many cascades each get that, and the mining above, in full. More must share them.
+_FULL_SHARES = 3
 # A positive is moved by up to this many of the scan's steps, in position and in size.
 _JITTER_STEPS, _JITTER_SIZE_STEPS = 0.6, 0.55
 # The share of the surviving windows that each rejection threshold may lose.
@@ -79,7 +80,7 @@ class CascadeLearner:
         rng: np.random.Generator,
     ) -> None:
         self._shape, self.window, self.only_class = shape, shape.window, only_class
-        self._budget_share = budget_share
+        self._budget_share, self._work_share = budget_share, min(1, _FULL_SHARES * budget_share)
         self._training_set, self._recipe, self._rng = training_set, recipe, rng
         self._search = recipe.coder.search()
         self._hard: list[Bytes] = []
@@ -160,7 +161,7 @@ class CascadeLearner:
     def _budget(self, scenes: Sequence[Scene]) -> float:
         """How many false candidates an average scene may pass on."""
         windows = np.mean([self._windows(scene) for scene in scenes if scene.genuine] or [0])
-        for_size = min(1, _FULL_BUDGETS * self._budget_share) * windows / _WINDOWS_PER_CANDIDATE
+        for_size = self._work_share * windows / _WINDOWS_PER_CANDIDATE
         return self._budget_share * self._recipe.candidates + float(for_size)
 
     def _most_passed(self, scenes: Sequence[Scene]) -> float:
@@ -187,7 +188,8 @@ class CascadeLearner:
         """Add the strongest false alarms to the negatives, and say where they were."""
         order = self._rng.permutation(len(scenes))
         scanned = np.cumsum([self._windows(scenes[index]) for index in order])
-        scenes = [scenes[index] for index in order[: np.searchsorted(scanned, _MINED_WINDOWS) + 1]]
+        enough = np.searchsorted(scanned, self._work_share * _MINED_WINDOWS) + 1
+        scenes = [scenes[index] for index in order[:enough]]
         most = 2 * _MINED_PER_PASS // len(scenes) + 10
         regions, scores, samples = scan(
             self._recipe, cascade, scenes, self._training_set.min_size, most
@@ -203,7 +205,7 @@ class CascadeLearner:
     ) -> tuple[Cascade, Regions]:
         """The cascade with its final thresholds, and the candidates of the loose one."""
         budget, most_passed = self._budget(scenes), self._most_passed(scenes)
-        fewest = min(1, _FULL_BUDGETS * self._budget_share) * _FEWEST_CANDIDATES
+        fewest = self._work_share * _FEWEST_CANDIDATES
         most = int(max(1.2 * most_passed, fewest / len(scenes)))
         regions, scores, samples = scan(
             self._recipe, loose, scenes, self._training_set.min_size, most

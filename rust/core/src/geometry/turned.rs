@@ -83,33 +83,9 @@ impl TurnedRect {
         let shift = back.place([0, 1].map(|axis| self.rect.centre()[axis] - centre[axis]));
         let own =
             Self { rect: Rect::around(shift, self.rect.sides()), angle: self.angle - other.angle };
-        let most = own.bounds().intersection(&Rect::around([0.0; 2], other.rect.sides()));
-        if own.angle == 0.0 || most == 0.0 {
-            return most;
-        }
-        let (mut polygon, mut count) = ([[0.0; 2]; 12], 4);
-        polygon[..count].copy_from_slice(&own.corners());
-        // Sutherland and Hodgman's clipping, by each side in turn.
-        for (axis, sign) in [(0, 1.0), (0, -1.0), (1, 1.0), (1, -1.0)] {
-            let (before, sides) = (polygon, std::mem::take(&mut count));
-            for index in 0..sides {
-                let (a, b) = (before[index], before[(index + 1) % sides]);
-                let [depth_a, depth_b] = [a, b].map(|point| half[axis] - sign * point[axis]);
-                let share = depth_a / (depth_a - depth_b);
-                let crossing = [0, 1].map(|at| a[at] + share * (b[at] - a[at]));
-                let crosses = (depth_a >= 0.0) != (depth_b >= 0.0);
-                for (point, kept) in [(a, depth_a >= 0.0), (crossing, crosses)] {
-                    if kept && count < polygon.len() {
-                        (polygon[count], count) = (point, count + 1);
-                    }
-                }
-            }
-        }
-        let cross = |at: usize| {
-            let (a, b) = (polygon[at], polygon[(at + 1) % count]);
-            a[0] * b[1] - a[1] * b[0]
-        };
-        ((0..count).map(cross).sum::<f32>() / 2.0).abs()
+        let (corners, half) = (own.corners().map(|at| at.map(f64::from)), half.map(f64::from));
+        let under = |edge: usize| area_under([corners[edge], corners[(edge + 1) % 4]], half);
+        (under(0) + under(1) + under(2) + under(3)).abs() as f32
     }
 
     pub fn iou(&self, other: &Self) -> f32 {
@@ -119,4 +95,22 @@ impl TurnedRect {
         let shared = self.intersection(other);
         shared / (self.rect.area() + other.rect.area() - shared)
     }
+}
+
+/// The signed area under an edge, with x and y each clamped to within `half` of zero.
+///
+/// Summed around a polygon, this is the area that it shares with that box.
+fn area_under([a, b]: [[f64; 2]; 2], half: [f64; 2]) -> f64 {
+    let clamp = |value: f64, axis: usize| value.max(-half[axis]).min(half[axis]);
+    let [from, to] = [clamp(a[0], 0), clamp(b[0], 0)];
+    if from == to {
+        return 0.0;
+    }
+    let slope = (b[1] - a[1]) / (b[0] - a[0]);
+    let [first, last] = [a[1] + slope * (from - a[0]), a[1] + slope * (to - a[0])];
+    let integral = |y: f64| clamp(y, 1) * (y - clamp(y, 1) / 2.0);
+    let level = (last - first).abs() <= 1e-6 * half[1];
+    let mean =
+        if level { clamp(first, 1) } else { (integral(last) - integral(first)) / (last - first) };
+    (to - from) * mean
 }

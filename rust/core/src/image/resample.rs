@@ -155,16 +155,18 @@ fn gather<S: Simd>(
             let ((columns, right), (rows, lower)) =
                 (locate(0, source.width), locate(1, source.height));
             let (left, upper) = (u32x16::splat(simd, 16) - right, u32x16::splat(simd, 16) - lower);
+            let starts: [u32; 16] = *(rows * line as u32 + columns);
             for channel in 0..source.channels {
-                let mut corners = [0; 16];
-                for (lane, corners) in corners.iter_mut().enumerate() {
-                    let at = rows[lane] as usize * line
-                        + channel * source.stride
-                        + columns[lane] as usize;
-                    let near = &source.values[at..at + below + 2];
-                    *corners = u32::from_le_bytes([near[0], near[1], near[below], near[below + 1]]);
+                let lower_row = &source.values[channel * source.stride + below..];
+                let upper_row = &source.values[channel * source.stride..][..lower_row.len()];
+                let last = lower_row.len().checked_sub(2).expect("a row is padded");
+                let mut pairs = [[0; 2]; 16];
+                for lane in 0..16 {
+                    let at = (starts[lane] as usize).min(last);
+                    pairs[lane][0] = u16::from_le_bytes([upper_row[at], upper_row[at + 1]]);
+                    pairs[lane][1] = u16::from_le_bytes([lower_row[at], lower_row[at + 1]]);
                 }
-                let corners = u32x16::load_array(simd, corners);
+                let corners = u32x16::load_array(simd, bytemuck::cast(pairs));
                 // Both rows at once, in the two halves of a word.
                 let both = (corners & 0x00ff_00ff) * left + ((corners >> 8) & 0x00ff_00ff) * right;
                 let mean = ((both & 0xffff) * upper + (both >> 16) * lower + 128) >> 8;
