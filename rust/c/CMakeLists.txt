@@ -15,7 +15,7 @@ set(DOTBOOST_RUST_TARGET "" CACHE STRING "The Rust target triple, when cross-com
 set(DOTBOOST_CARGO_DIR ${workspace}/target CACHE PATH "Where Cargo builds")
 
 set(arguments build --locked --profile library --package dotboost-c
-    --target-dir ${DOTBOOST_CARGO_DIR})
+    --target-dir ${DOTBOOST_CARGO_DIR} --config ${PROJECT_SOURCE_DIR}/cmake/cargo-config.toml)
 if(DOTBOOST_RUST_TARGET)
     list(APPEND arguments --target ${DOTBOOST_RUST_TARGET}
          --config "target.${DOTBOOST_RUST_TARGET}.linker='${CMAKE_C_COMPILER}'")
