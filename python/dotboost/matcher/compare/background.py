@@ -6,7 +6,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from dotboost.arrays import Flags, Floats
+from dotboost.arrays import Array, Flags, Floats
 from dotboost.matcher.compare import filters, robust
 
 # The blur against noise, in pixels.
@@ -31,14 +31,16 @@ class Background:
         mask: Every pixel that is not the part: plain background, masked out, or at the very side.
         share: How much of each pixel is plain background, from 0 to 1.
         margin: The plain background around the part, without that in its holes.
-        watched: The background in which extra material is a fault: the holes, and unless a mask
-            says where the part ends, the notches and a narrow rim.
+        watched: The background in which extra material is a fault: the holes, the notches and a
+            narrow rim.
+        holes: The background that the part encloses, with each hole numbered from 1.
     """
 
     mask: Flags
     share: Floats
     margin: Flags
     watched: Flags
+    holes: Array
 
     @classmethod
     def of(cls, picture: Floats, part: Flags | None) -> Self:
@@ -54,12 +56,12 @@ class Background:
         opacity = distance / np.maximum(filters.local_max(distance, _EDGE_WIDTH), 1)
         share = np.where(plain, 1, (1 - opacity) * filters.grown(plain, _EDGE_WIDTH))
         ground = share > 0.5
-        if part is None:
-            watched = ground & filters.grown(_convex_hull(~ground), _BURR_REACH)
-        else:
-            watched = ground & ~filters.regions_touching(ground | excluded, frame)
+        watched = ground & filters.grown(_convex_hull(~(ground | excluded)), _BURR_REACH)
+        holes = filters.numbered_regions(
+            ground & ~filters.regions_touching(ground | excluded, frame)
+        )
         margin = filters.regions_touching(plain, border)
-        return cls(ground | excluded | frame, share, margin, watched & ~frame)
+        return cls(ground | excluded | frame, share, margin, watched & ~frame, holes)
 
 
 def _plain_colour(picture: Floats, border: Flags) -> tuple[Floats, Flags]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dotboost.arrays import Flags, Floats
+from dotboost.arrays import Array, Flags, Floats
 from dotboost.matcher.compare import filters, robust
 from dotboost.matcher.compare.background import Background
 from dotboost.matcher.compare.registration import Registered
@@ -25,13 +25,22 @@ _EDGE_SIGMAS, _LEAST_SHIFT, _MOST_SHIFT = 6, 0.3, 3
 # A pixel may be off by this many standard deviations of the noise, within these limits, and by at
 # least so many grey levels.
 _NOISE_SIGMAS, _LEAST_TOLERANCE, _MOST_TOLERANCE, _LEAST_LEVELS = 5.5, 0.06, 0.3, 4
-# Near an edge it may also be off by this share of the edge's height.
-_EDGE_HEIGHT_SHARE = 0.08
+# Near an edge it may also be off by a share of the edge's height, within these limits. Compression
+# and sharpening leave ripples on every edge, so the share is this many times what the part's edges
+# show at this quantile.
+_LEAST_RIPPLE, _MOST_RIPPLE, _OVER_RIPPLE, _RIPPLE_QUANTILE = 0.08, 0.25, 2.5, 0.9
+# Ripples are measured beside edges of at least this height.
+_HIGH_EDGE = 0.2
 # Noise is what a blur of this sigma removes, where the gradient is under this.
 _NOISE_SCALE, _FLAT = 3, 0.03
 # In the background less than this is dust or shadow. A fault there must also be this many times
 # stronger than all but this share of the margin.
 _LEAST_BURR, _OVER_CLUTTER, _CLUTTER_SHARE = 0.3, 2.5, 0.03
+# A hole is missing, whatever the clutter, if this share of it is within this of the colour that the
+# part has around it, under a window with this sigma.
+_FILLED_SHARE, _SAME_COLOUR, _AROUND_HOLE = 0.8, 0.15, 8
+# Where the part is under this share of that window, there is no colour to compare with.
+_LEAST_COVER = 0.05
 
 
 class Deviation(NamedTuple):
@@ -40,7 +49,7 @@ class Deviation(NamedTuple):
     Attributes:
         excess: How much too bright, then how much too dark, as (2, channels, h, w). It is 0 for
             what a shifted edge or the background explains, and where the part is not inspected.
-        tolerance: The excess that noise and light explain, as (channels, h, w).
+        tolerance: The excess that noise and light explain, as (h, w).
         shift: How far a point of an edge may be out of place, in pixels.
         whole: Whether all of the part lies in the scene.
     """
@@ -68,13 +77,16 @@ def deviation(pair: Registered, background: Background) -> Deviation:
     darker = np.maximum(low - seen, expected - filters.local_max(seen, shift))
     excess = np.stack([brighter, darker])
 
-    edge_height = filters.local_max(high, 1) - filters.local_min(low, 1)
+    # An edge in one channel disturbs them all, since cameras and JPEG files share colour out.
+    edge_height = (filters.local_max(high, 1) - filters.local_min(low, 1)).max(axis=0)
     least = np.clip(_NOISE_SIGMAS * noise, _LEAST_TOLERANCE, _MOST_TOLERANCE).item()
-    tolerance = max(least, _LEAST_LEVELS / contrast) + _EDGE_HEIGHT_SHARE * edge_height
+    ripple = _ripple(excess.max(axis=(0, 1)), edge_height, part & (pair.reliable > 0.5))
+    tolerance = max(least, _LEAST_LEVELS / contrast) + ripple * edge_height
 
     watched, least_burr = _watched_background(excess.max(axis=(0, 1)), background, pair.visible)
     excess = np.where(part, excess - pair.bleed / contrast, excess * watched)
-    tolerance = np.where(part, tolerance, np.maximum(tolerance, least_burr))
+    least_extra = np.where(_filled(seen, part, background.holes), _LEAST_BURR, least_burr)
+    tolerance = np.where(part, tolerance, np.maximum(tolerance, least_extra))
     return Deviation(excess.clip(0), tolerance, shift, bool((pair.visible | background.mask).all()))
 
 
@@ -97,6 +109,14 @@ def _edge_scatter(residual: Floats, slope: Floats, reliable: Floats) -> float:
     return robust.spread(np.abs(misfit).sum(axis=0) / energy.sum(axis=0))
 
 
+def _ripple(excess: Floats, edge_height: Floats, part: Flags) -> float:
+    """The share of an edge's height by which a pixel beside it may be off."""
+    edges = robust.some_pixels(part & (edge_height > _HIGH_EDGE))
+    shares = excess[edges] / edge_height[edges]
+    usual = np.quantile(shares, _RIPPLE_QUANTILE) if shares.size else 0
+    return float(np.clip(_OVER_RIPPLE * usual, _LEAST_RIPPLE, _MOST_RIPPLE))
+
+
 def _noise(residual: Floats, flat: Flags) -> float:
     """The standard deviation of a residual's fine grain, which a wide fault does not raise."""
     grain = residual - filters.blurred(residual, _NOISE_SCALE)
@@ -117,3 +137,17 @@ def _watched_background(
     off = (excess > least / 2) & background.mask
     foreign = filters.regions_touching(off, filters.border(off.shape, 1))
     return background.watched & visible & ~foreign, least
+
+
+def _filled(seen: Floats, part: Flags, holes: Array) -> Flags:
+    """The pixels of each hole that shows the part's own colour, and no background."""
+    if not holes.any():
+        return np.zeros_like(part)
+    cover = filters.local_mean(part, _AROUND_HOLE)
+    misfit = np.abs(seen * cover - filters.local_mean(seen * part, _AROUND_HOLE)).max(axis=0)
+    near = (holes > 0) & (cover > _LEAST_COVER)
+    alike, known = (
+        np.bincount(holes[one], minlength=holes.max() + 1)
+        for one in (near & (misfit < _SAME_COLOUR * cover), near)
+    )
+    return (alike > _FILLED_SHARE * known)[holes]

@@ -50,12 +50,17 @@ def relit(sample: Floats, seen: Floats, background: Background, visible: Flags) 
 
 
 def _tone_mapped(sample: Floats, seen: Floats, fitted: Flags) -> Floats:
-    """One channel times a gain, plus an offset. Both slope across it; the gain with tone too."""
+    """One channel times a gain, plus an offset.
+
+    Both slope across it. The gain also changes with the tone, and bulges, as under a spotlight.
+    """
     at = robust.some_pixels(fitted)
     level, values = float(sample[at].mean()), seen[at]
     exposure = min(1, (float(values.mean()) + 1) / (level + 1))
     offsets, tone = robust.plane_terms(fitted.shape), sample - level
-    terms = np.stack([*offsets, tone, tone * offsets[1], tone * offsets[2], tone * tone / 255])
+    _, x, y = offsets
+    bulges = (sample * one for one in (x * x, x * y, y * y))
+    terms = np.stack([*offsets, tone, tone * x, tone * y, tone * tone / 255, *bulges])
     known, gain = terms[:, *at], len(offsets)
     ridge = np.where(np.arange(len(terms)) < gain, robust.NO_RIDGE, _GAIN_RIDGE)
     outlier = _OUTLIER_SHARE * float(np.ptp(values)) + 1
