@@ -60,7 +60,7 @@ def train(
     )
     copies = setup.augmented(scenes, rng)
 
-    parts, held_out = _cross_validated(setup, copies, scenes, folds, rng)
+    parts, held_out = _cross_validated(setup, copies, scenes, training_set.scenes, folds, rng)
     parts, held_out = with_best_suppression(parts, held_out)
     sizes = np.concatenate([boxes.sizes(scene.rects[:, :4]) for scene in training_set.scenes])
     parts, estimate = calibrated(parts, held_out, sizes)
@@ -82,10 +82,14 @@ def _cross_validated(
     setup: Setup,
     copies: AugmentedSet,
     scenes: list[Scene],
+    as_labelled: list[Scene],
     folds: list[set[int]],
     rng: np.random.Generator,
 ) -> tuple[DetectorParts, list[Fold]]:
-    """The detector of all the photos, and one for each fold. The first fold sets their size."""
+    """The detector of all the photos, and one for each fold. The first fold sets their size.
+
+    Folds are scored on the scenes `as_labelled` by the user, which hold no pseudo-labels.
+    """
     held_out, learner = list[Fold](), None
     share = _SHARE_OF_ONE_FOLD if len(folds) == 1 else _SHARE_PER_FOLD
     for number, held in enumerate(folds):
@@ -93,7 +97,7 @@ def _cross_validated(
         if not usable.any():
             continue
         seen = [scene for scene in scenes if scene.photo not in held]
-        unseen = [scene for scene in setup.training_set.scenes if scene.photo in held]
+        unseen = [scene for scene in as_labelled if scene.photo in held]
         known = np.bincount(copies.class_id[usable], minlength=len(setup.class_names)) > 0
         step = "Learning" if len(folds) == 1 else f"Fold {number + 1} of {len(folds)}:"
         learner = Learner(setup, copies, rng)
