@@ -65,6 +65,19 @@ def prior(shared_model):
     return shared_model("prior", lambda: dotboost.ContextPrior.train(data, recipe=QUICK_PRIOR))
 
 
+@pytest.fixture
+def one_fold(monkeypatch):
+    """Hold out one part of a small set, as of a large one, which halves its training time."""
+    monkeypatch.setattr("dotboost.detector.train.folds._FEW_GROUPS", 0)
+
+
+@pytest.fixture
+def small_trees(monkeypatch):
+    """The default prior learns from as few patches as the quick one."""
+    defaults = dotboost.PriorRecipe.__init__.__kwdefaults__
+    monkeypatch.setitem(defaults, "patches_per_tree", QUICK_PRIOR.patches_per_tree)
+
+
 @pytest.fixture(autouse=True)
 def _default_threads():
     yield

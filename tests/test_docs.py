@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from dotboost.cli import main
-from drawn import QUICK_PRIOR, frames, write_coco
+from drawn import frames, write_coco
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -23,7 +23,7 @@ def blocks(page):
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, one_fold, small_trees):
     monkeypatch.chdir(tmp_path)
     write_coco(frames(4, seed=0), Path("my-labels"), "train.json")
     write_coco(frames(2, seed=1), Path("my-labels"), "test.json")
@@ -39,11 +39,6 @@ def test_examples_run(page, tmp_path, monkeypatch):
     # Shorter training, through the same calls.
     monkeypatch.setitem(dotboost.Recipe.__init__.__kwdefaults__, "effort", 0.1)
     monkeypatch.setitem(dotboost.Recipe.__init__.__kwdefaults__, "copies", 5)
-    monkeypatch.setitem(
-        dotboost.PriorRecipe.__init__.__kwdefaults__,
-        "patches_per_tree",
-        QUICK_PRIOR.patches_per_tree,
-    )
     names = {}
     for language, code in blocks(page):
         if language == "python":

@@ -52,15 +52,14 @@ def test_a_file_written_from_the_documentation_opens(model, load):
     assert load(ModelFile.parse(model.to_bytes())).to_bytes() == model.to_bytes()
 
 
-def test_the_documentation_names_every_array_and_setting(detector, prior):
+def test_the_documentation_names_every_array_and_setting(model):
     page = (Path(__file__).parents[1] / "docs/model-file.md").read_text("utf-8")
     named = set(re.findall(r"\w+", " ".join(re.findall(r"`(.*?)`", page))))
-    for model in (detector, prior):
-        file = ModelFile.parse(model.to_bytes())
-        file.settings["training"] = dict.fromkeys(file.settings["training"])
-        used = {key for _, key in leaves(file.settings) if isinstance(key, str)}
-        used |= {part for name in file.arrays for part in name.split(".") if not part.isdigit()}
-        assert not used - named
+    file = ModelFile.parse(model.to_bytes())
+    file.settings["training"] = dict.fromkeys(file.settings["training"])
+    used = {key for _, key in leaves(file.settings) if isinstance(key, str)}
+    used |= {part for name in file.arrays for part in name.split(".") if not part.isdigit()}
+    assert not used - named
 
 
 def test_any_truncation_or_flipped_bit_is_refused(saved):

@@ -11,7 +11,7 @@ from drawn import frames, roads, sprite, write_coco
 from running import renamed
 
 
-def test_train_then_evaluate(run):
+def test_train_then_evaluate(run, one_fold):
     write_coco(frames(6, seed=0), Path(), "train.json")
     assert "6 images of the train split" in run("train . --effort 0.25").stdout
     figures = json.loads(run("evaluate model.dotboost . --json").stdout)
@@ -22,7 +22,7 @@ def test_train_then_evaluate(run):
     ]
 
 
-def test_a_prior_from_training_to_proposals(run):
+def test_a_prior_from_training_to_proposals(run, small_trees):
     write_coco(roads(4, seed=0), Path("roads"))
     run("train roads --prior --position")
     lines = run("propose prior.dotboost roads -n 7 --heatmap heat").stdout.splitlines()

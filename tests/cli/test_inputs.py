@@ -141,7 +141,7 @@ def test_every_format_is_inspected(run, export):
 @pytest.mark.parametrize(
     ("options", "command"), [("--effort 0.25", "detect"), ("--prior", "propose")]
 )
-def test_training_on_one_photo_with_odd_boxes(run, options, command):
+def test_training_on_one_photo_with_odd_boxes(run, small_trees, options, command):
     (sample,) = frames(1, seed=0)
     xyxy = [*sample.xyxy, [50, 50, 50, 90], [900, 900, 950, 950]]
     write_coco(Dataset.from_arrays([sample.image()], [xyxy]), Path("one"))
