@@ -4,6 +4,7 @@ import cv2
 import dotboost
 import numpy as np
 from dotboost import Dataset, Detector
+from dotboost.geometry import boxes
 from drawn import QUICK, assert_finds, background, frames, paste
 
 
@@ -48,7 +49,8 @@ def test_classes_that_differ_only_in_size():
 
 def test_one_object_never_gets_two_classes(two_classes):
     for sample in frames(6, seed=3, kinds=("left", "right")):
-        assert len(two_classes.detect(sample.image(), threshold=0.05)) <= 2
+        found = two_classes.detect(sample.image(), threshold=0)
+        assert (boxes.iou(found.xyxy[:, None], sample.xyxy) > 0.6).sum(axis=0).tolist() == [1, 1]
 
 
 def test_printed_text_holds_nothing(detector):

@@ -37,7 +37,7 @@ def test_the_papers_recipe_finds_each_class_and_shapes_its_boxes():
 def test_training_reports_progress_and_an_estimate():
     calls = []
     model = Detector.train(frames(10, seed=0), QUICK, progress=lambda *call: calls.append(call))
-    assert (model.estimate.images, model.estimate.objects) == (2, 4)
+    assert (model.estimate.images, model.estimate.objects) == (10, 20)
     assert model.estimate.ap50 > 0.9
     assert {step for step, _ in calls} == {step for step, done in calls if done == 1}
 

@@ -3,13 +3,19 @@
 They have the statistics of photographs, of textures and of print, and hold no real object.
 """
 
+from functools import partial
+from string import ascii_letters, digits
+
 import cv2
 import numpy as np
 
 from dotboost.arrays import Array, Bytes
 from dotboost.data.clutter import clutter
 
-_CHARACTERS = list("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.,()-eeaaoosstt")
+# Round letters count twice, since they look most like things.
+_CHARACTERS = list(ascii_letters + digits + ".,()-@&%#" + "aeogOQD80")
+# A letter's height, as a range of multiples of the smallest object; its least, and at scale 1.
+_LETTER_SIZES, _LEAST_LETTER, _FONT_HEIGHT = (0.2, 2.0), 7, 22
 _FONTS = (
     cv2.FONT_HERSHEY_SIMPLEX,
     cv2.FONT_HERSHEY_DUPLEX,
@@ -20,9 +26,10 @@ _FONTS = (
 _PALETTE = 5
 
 
-def background(index: int, rng: np.random.Generator, side: int) -> Bytes:
-    """A square BGR picture. Successive indices take the kinds in turn."""
-    kinds = (_dead_leaves, _print, _texture, _dead_leaves, _shapes, _dead_leaves)
+def background(index: int, rng: np.random.Generator, side: int, smallest: float) -> Bytes:
+    """A square BGR picture, for objects from `smallest` pixels up. Indices cycle the kinds."""
+    text = partial(_print, smallest=smallest)
+    kinds = (_dead_leaves, text, _texture, _dead_leaves, _shapes, _dead_leaves, text)
     picture = kinds[index % len(kinds)](rng, side).astype(np.float32)
     lit = picture * np.exp(0.15 * _fractal_noise(rng, side, 2.0))[..., None]
     blurred = cv2.GaussianBlur(lit, (0, 0), rng.uniform(0.3, 1.3))
@@ -77,18 +84,19 @@ def _texture(rng: np.random.Generator, side: int) -> Array:
     return cv2.applyColorMap(levels, colour_map.reshape(256, 1, 3))
 
 
-def _print(rng: np.random.Generator, side: int) -> Array:
+def _print(rng: np.random.Generator, side: int, smallest: float) -> Array:
     """Lines of text of several sizes, mostly dark on light."""
     paper, ink = rng.uniform(200, 255, 3), rng.uniform(0, 80) + rng.uniform(0, 20, 3)
     if rng.random() < 0.2:
         paper, ink = ink, paper
     canvas, top = np.full((side, side, 3), paper, np.uint8), 0
     while top < side:
-        scale, font = np.exp(rng.uniform(-1, 0.8)), _FONTS[rng.integers(len(_FONTS))]
+        height = max(_LEAST_LETTER, smallest * np.exp(rng.uniform(*np.log(_LETTER_SIZES))))
+        scale, font = height / _FONT_HEIGHT, _FONTS[rng.integers(len(_FONTS))]
         thickness = max(1, round(scale * rng.uniform(1, 2.5)))
-        for _ in range(rng.integers(1, 6)):
+        for _ in range(rng.integers(1, 4)):
             top += round(scale * rng.uniform(26, 36))
-            letters = rng.choice(_CHARACTERS, int(side / scale / 10))
+            letters = rng.choice(_CHARACTERS, int(side / scale / 10) + 1)
             text = "".join(np.where(rng.random(len(letters)) < 0.16, " ", letters))
             cv2.putText(canvas, text, (0, top), font, scale, ink.tolist(), thickness, cv2.LINE_AA)
     return canvas

@@ -20,7 +20,7 @@ _WANTED_AREAS = 12_000
 _MOST_DISTORTED, _MOST_PER_SCENE, _MOST_PIXELS = 200, 10, 25e6
 # A distorted scene is tilted by up to this many degrees, and zoomed by this range of logarithms.
 _TILT_DEGREES, _LOG_ZOOMS = 20, (-0.15, 0.55)
-_GENERATED = 36
+_GENERATED = 42
 # A generated picture's side is this many of the smallest objects, within a range of pixels.
 _OBJECTS_ACROSS, _SIDES = 12, (160, 384)
 
@@ -47,8 +47,8 @@ def generated_scenes(training_set: TrainingSet, rng: np.random.Generator) -> lis
     side = int(np.clip(_OBJECTS_ACROSS * training_set.min_size, *_SIDES))
 
     def make(job: tuple[int, np.random.Generator]) -> Scene:
-        picture = with_channels(background(*job, side), 3 if training_set.colour else 1)
-        return Scene(_core.Pyramid(picture))
+        picture = background(*job, side, training_set.min_size)
+        return Scene(_core.Pyramid(with_channels(picture, 3 if training_set.colour else 1)))
 
     return list(parallel_map(make, enumerate(rng.spawn(_GENERATED))))
 
