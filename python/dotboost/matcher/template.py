@@ -97,6 +97,7 @@ class Template:
         anchor: The point of the picture that the object turns about.
         angles: The least and greatest angle, in radians.
         tilt: How far it may lean, in radians.
+        is_outlined: Whether its edges are surely the object's, and not its surroundings'.
         levels: Coarsest first. The last is at full resolution.
         scored_level: The index of the one at which a candidate is accepted or dropped.
         middle: The same levels for the picture's middle, if the rest may be its surroundings.
@@ -114,6 +115,7 @@ class Template:
     tilt: float
     polarity: bool
     color: bool
+    is_outlined: bool
     levels: list[PyramidLevel]
     scored_level: int
     middle: list[PyramidLevel]
@@ -153,6 +155,10 @@ class Template:
         return main_points(self.levels[-1].edges) + np.float32(self.anchor)
 
 
+def is_main(edges: Floats) -> Flags:
+    """Which edge points are neither faint nor taken for clutter."""
+    return edges[:, WEIGHT] > _MIN_WEIGHT * edges[:, WEIGHT].max()
+
+
 def main_points(edges: Floats) -> Floats:
-    """The positions of the edge points that are neither faint nor taken for clutter."""
-    return edges[edges[:, WEIGHT] > _MIN_WEIGHT * edges[:, WEIGHT].max(), AT]
+    return edges[is_main(edges), AT]

@@ -22,6 +22,7 @@ from dotboost.matcher.template import (
     PyramidLevel,
     Symmetry,
     Template,
+    is_main,
     main_points,
 )
 
@@ -104,11 +105,13 @@ def _without_views(levels: list[_Level], scored: int, settings: Settings) -> Tem
         return rows
 
     def level(pixel: float, rows: Floats, most: int) -> PyramidLevel:
-        rows = from_anchor(rows, pixel)
+        rows = from_anchor(edges.mostly_signed(rows) if pixel > shown.pixel else rows, pixel)
         rows[:, SIGNS] *= settings.polarity
         if not settings.color:
             edges.ignore_hue(rows)
-        return PyramidLevel(pixel, rows[edges.spread_order(rows[:, AT])[:most]])
+        rows = rows[edges.spread_order(rows[:, AT])[:most]]
+        # The first tests of a candidate take only the first few points.
+        return PyramidLevel(pixel, rows[np.argsort(~is_main(rows), kind="stable")])
 
     # Full resolution comes twice if it is also the scored level, the second time with more points.
     kept = [level(own.pixel, rows, _MAX_POINTS) for own, rows in levels[scored > 0 :][::-1]]
@@ -132,6 +135,7 @@ def _without_views(levels: list[_Level], scored: int, settings: Settings) -> Tem
         tilt=settings.tilt,
         polarity=settings.polarity,
         color=settings.color,
+        is_outlined=not picture.is_crop,
         levels=kept,
         scored_level=len(levels) - 1 - scored,
         middle=[level(own.pixel, rows, _MIDDLE_POINTS) for own, rows in middle],

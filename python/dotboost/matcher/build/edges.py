@@ -27,6 +27,8 @@ _SPECK_OF_LONGEST, _SPECK_OF_SIDE = 0.04, 0.15
 _SETTLED, _SETTLING_STEPS = 0.1, 4
 # An edge has stayed if it is within this many pixels.
 _STABLE_OFFSET = 0.75
+# This share of an outline is enough for a rough pose.
+_ENOUGH_SIGNED = 0.4
 # The core reads this many pixels to each side of a point.
 _PROBE_REACH = 2.5
 # Directions are balanced in this many bins, by this power of their rarity, up to this factor.
@@ -81,6 +83,15 @@ def ignore_hue(rows: Floats) -> None:
     """Leave an edge its polarity only if any hue would give it the same."""
     signs = rows[:, SIGNS]
     signs[:] = (np.sign(signs.sum(axis=1)) * (signs.min(axis=1) * signs.max(axis=1) >= 0))[:, None]
+
+
+def mostly_signed(rows: Floats) -> Floats:
+    """The points that have a polarity, if they are enough to fit a rough pose.
+
+    At a coarse level, any stronger edge nearby would capture one that has none.
+    """
+    signed = rows[:, SIGNS].any(axis=1)
+    return rows[signed] if np.average(signed, weights=rows[:, WEIGHT]) >= _ENOUGH_SIGNED else rows
 
 
 def clear_of_border(picture: Picture, rows: Floats) -> Floats:

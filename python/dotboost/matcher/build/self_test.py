@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from dotboost import _core
-from dotboost.geometry.warping import turning, warped
+from dotboost.geometry.warping import opencv_matrix, turning
 from dotboost.matcher.build.masks import CODER
 from dotboost.matcher.build.picture import Picture
 from dotboost.matcher.template import Template
@@ -46,9 +47,11 @@ def run(picture: Picture, template: Template) -> Result:
     cell = CODER.cell_pixels * float(template.views.poses[:, 0].max())
     side += int(cell)
     shifts = np.floor((side - cell) / 2 - linear @ (picture.size / 2)) + cell * draws[:, :2]
-    size = np.array([side, side])
+    # A crop's mirror image stands for its surroundings, which may well look like it.
+    border = cv2.BORDER_REFLECT if picture.background == "none" else cv2.BORDER_REPLICATE
+    maps = opencv_matrix(linear, shifts)
     scene = np.vstack(
-        [warped(picture.image, *map, size) for map in zip(linear, shifts, strict=True)]
+        [cv2.warpAffine(picture.image, one, (side, side), borderMode=border) for one in maps]
     )
 
     matcher = _core.Matcher({"threshold": _THRESHOLD, "coder": CODER, "templates": [template]})
