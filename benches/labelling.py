@@ -22,7 +22,7 @@ COSTS = {"accepted": 0, "drawn": 1, "corrected": 1, "rejected": 1 / 3}
 # The target: this share of the full set's AP50, within this share of the actions.
 TARGET, BUDGET = 0.95, 0.2
 # The page retrains all the time. To take minutes, the replay waits for this growth.
-GROWTH = 2
+GROWTH = 3
 
 
 class Replay(NamedTuple):

@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 from dotboost import Detector
+from dotboost.labelling import training
 from dotboost.labelling.loop import Loop
 from dotboost.labelling.store import open_store
 from dotboost.labelling.trainer import Trainer
@@ -34,6 +35,7 @@ def trainings(monkeypatch):
         return made[-1]
 
     monkeypatch.setattr(Detector, "train", train)
+    monkeypatch.setattr(training, "_UNCALIBRATED_TEMPERATURE", 1)
     return made
 
 
@@ -45,8 +47,8 @@ def serve():
 
     with ExitStack() as stack:
 
-        def start(folder, training=None):
-            loop = Loop(stack.enter_context(open_store(folder)), training)
+        def start(folder, settings=None):
+            loop = Loop(stack.enter_context(open_store(folder)), settings)
             trainer = stack.enter_context(closing(Trainer(loop, folder / "model.dotboost")))
             server = Server(loop, trainer)
             thread = threading.Thread(target=server.run)

@@ -3,6 +3,7 @@ from contextlib import closing
 
 import numpy as np
 from dotboost import Detections, Detector, DotboostError, Recipe
+from dotboost.labelling import training
 from dotboost.labelling.loop import Loop
 from dotboost.labelling.store import open_store
 from dotboost.labelling.trainer import Trainer
@@ -40,9 +41,18 @@ def test_only_unanswered_boxes_are_suggested(store, trainings):
     assert reviewed(store).suggestions(0).xyxy.tolist() == [PLACES[3], PLACES[5]]
 
 
-def test_a_model_of_few_boxes_suggests_only_its_best(store, trainings):
-    store.edit(1, labels(PLACES[:1]), NONE, finished=True)
-    assert reviewed(store).suggestions(0).xyxy.tolist() == PLACES[:3]
+def test_a_model_of_few_boxes_suggests_only_its_best(store, trainings, monkeypatch):
+    monkeypatch.setattr(training, "_SUGGESTIONS_PER_BOX", 1)
+    store.edit(0, labels(PLACES[1:4]), NONE, finished=False)
+    loop = reviewed(store)
+    assert loop.suggestions(0).xyxy.tolist() == PLACES[:1]
+    assert not loop.doubts()
+
+
+def test_an_uncalibrated_model_claims_less(store, trainings, monkeypatch):
+    monkeypatch.setattr(training, "_UNCALIBRATED_TEMPERATURE", 2)
+    store.edit(0, labels(PLACES[:3]), NONE, finished=False)
+    assert reviewed(store).suggestions(0).confidence[0] == pytest.approx(0.75)
 
 
 def test_a_class_without_boxes_is_not_trained(store, trainings):

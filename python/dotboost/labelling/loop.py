@@ -80,7 +80,8 @@ class Loop:
         """The model's boxes in an image that the user has not answered, best first."""
         if (current := self.round) is None:
             return Detections(np.empty((0, 4), np.float32), np.empty(0), np.empty(0, np.int64))
-        return unanswered(self._found(current, index), self.store.sample(index))
+        best = self._found(current, index)[: current.model.most_suggestions]
+        return unanswered(best, self.store.sample(index))
 
     def review(self) -> Iterator[int]:
         """Run the model over the images, to rank them and find doubts. Yields after each."""

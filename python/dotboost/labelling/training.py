@@ -17,11 +17,14 @@ from dotboost.progress import Progress
 LEAST_CONFIDENCE = 0.05
 # The most images that the first model and the later ones train on, so that neither takes long.
 _FIRST_IMAGES, _LATER_IMAGES = 10, 300
-# With half this effort, self-training on three boxes takes much of the background for objects.
+# The first model takes about 3 s on one core, and a later one a little over half the final's time.
 _FIRST_EFFORT, _LATER_EFFORT = 0.16, 0.5
-# A model of a few boxes is sure of far too much. This many detections per image are kept for each
+# A model of a few boxes is sure of far too much. It suggests at most this many per image for each
 # box that it learned from, so that the user never has to reject them by the hundred.
-_DETECTIONS_PER_BOX = 3
+_SUGGESTIONS_PER_BOX = 10
+# Until there are images to calibrate on, log odds are divided by this. Otherwise right and wrong
+# boxes alike show 100 %, and the slider cannot part them.
+_UNCALIBRATED_TEMPERATURE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +33,14 @@ class Model:
 
     detector: Detector
     class_ids: Indices
-    most_detections: int
+    most_suggestions: int
 
     def detect(self, pixels: Bytes) -> Detections:
         """Every detection that could be worth suggesting, with the store's class ids."""
-        found = self.detector.detect(pixels, LEAST_CONFIDENCE)[: self.most_detections]
-        return Detections(found.xyxy, found.confidence, self.class_ids[found.class_id])
+        found = self.detector.detect(pixels, LEAST_CONFIDENCE)
+        temperature = 1 if self.detector.estimate else _UNCALIBRATED_TEMPERATURE
+        right, wrong = np.array([found.confidence, 1 - found.confidence]) ** (1 / temperature)
+        return Detections(found.xyxy, right / (right + wrong), self.class_ids[found.class_id])
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,7 @@ class Training:
         data = Dataset(samples, names).only(names[class_id] for class_id in used)
         detector = Detector.train(data, recipe, progress=progress, value_range=self.value_range)
         boxes = sum(len(sample.objects) for sample in samples)
-        return Model(detector, np.array(used), _DETECTIONS_PER_BOX * boxes)
+        return Model(detector, np.array(used), _SUGGESTIONS_PER_BOX * boxes)
 
 
 def _subset(samples: list[Sample], most: int) -> list[Sample]:

@@ -35,7 +35,7 @@ function drawStage(page) {
   const boxes = page.boxesAreHidden ? [] : [
     ...(doubt ? [{ xyxy: widened(doubt.xyxy, DOUBT_MARGIN / page.view.scale), kind: "doubt" }] : []),
     ...editor.boxes.map((box) => (box.ignored ? drawn(box, "ignored", "ignored") : drawn(box, "label", name(box)))),
-    ...editor.shownSuggestions.map((box) => drawn(box, "suggestion", `${name(box)} ${percent(box.confidence)}`)),
+    ...editor.shownSuggestions.map((box) => drawn(box, "suggestion", `${name(box)} ${percent(Math.min(box.confidence, 0.99))}`)),
   ];
   if (drag?.mode === "draw" && drag.xyxy) boxes.push(drawn({ xyxy: drag.xyxy, classId: editor.classId }, "draft"));
   page.view.draw(boxes, pointer.guide);
