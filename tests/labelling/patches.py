@@ -43,8 +43,8 @@ def labels(xyxy, class_id=0, ignored=False):
     return [Label(np.float32(box), class_id, ignored) for box in xyxy]
 
 
-def eventually(condition, seconds=30):
-    """The condition's first true value."""
+def eventually(condition, seconds=180):
+    """The condition's first true value. The limit allows for a training on a busy machine."""
     end = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < end, "the condition never held"

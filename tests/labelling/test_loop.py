@@ -2,6 +2,7 @@ import threading
 from contextlib import closing
 
 import numpy as np
+import pytest
 from dotboost import Detections, Detector, DotboostError, Recipe
 from dotboost.labelling import training
 from dotboost.labelling.loop import Loop
