@@ -130,7 +130,7 @@ pub fn keys(
 
 /// Sobel's gradient at 16 pixels, from the 3 x 18 around them.
 #[inline(always)]
-fn sobel<S: Simd>(simd: S, rows: [&[u8]; 3], x: usize) -> Gradient<S> {
+fn sobel<S: Simd>(simd: S, rows: [&[u8]; 3], x: usize) -> Gradient<i16x16<S>> {
     let [above, middle, below] = [&rows[0][x..x + 18], &rows[1][x..x + 18], &rows[2][x..x + 18]];
     let falling = load_wide(simd, below, 2) - load_wide(simd, above, 0);
     let rising = load_wide(simd, above, 2) - load_wide(simd, below, 0);

@@ -4,16 +4,17 @@
 //! two nearest of 12 directions, and every channel is pooled over overlapping 8 x 8 tents, 4 pixels
 //! apart. The vector runs along rows throughout, so nothing is scattered into bins.
 
-use fearless_simd::{dispatch, f32x8, i16x16, i32x8, prelude::*};
+use fearless_simd::{dispatch, f32x16, i16x32, i32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use crate::error::Result;
 use crate::error::ensure;
 use crate::image::gradient::Gradient;
-use crate::image::raster::Raster;
+use crate::image::raster::{LANES, Raster};
 use crate::image::resample::Resampler;
+use crate::nn::buffer::Buffer;
 use crate::nn::patch::Patch;
-use crate::runtime::simd::{Level, inlined, load, load_wide, store};
+use crate::runtime::simd::{Level, inlined, load, store};
 
 const DIRECTIONS: usize = 12;
 /// The directions; brightness and two colour differences; and edge strength.
@@ -45,7 +46,7 @@ pub struct Descriptor {
 #[derive(Default)]
 pub struct Scratch {
     pub resampler: Resampler,
-    columns: Vec<i16>,
+    columns: Buffer<i16>,
     strength: Vec<f32>,
 }
 
@@ -71,12 +72,13 @@ impl Descriptor {
         Ok(this)
     }
 
+    /// A row's pixels fill at least the widest vector.
     pub fn stride(&self) -> usize {
-        (self.columns + 1).next_multiple_of(4)
+        (self.columns + 1).next_multiple_of(4).max(LANES / PITCH)
     }
 
     pub fn plane(&self) -> usize {
-        (self.stride() * self.rows).next_multiple_of(8)
+        (self.stride() * self.rows).next_multiple_of(16)
     }
 
     pub fn length(&self) -> usize {
@@ -104,7 +106,7 @@ impl Descriptor {
     /// Describes the patch that was last cut into the scratch's resampler.
     pub fn describe(&self, level: Level, scratch: &mut Scratch, out: &mut [f32]) {
         let Scratch { resampler, columns, strength } = scratch;
-        columns.resize(columns.len().max(PITCH * self.length()), 0);
+        let columns = columns.leading(PITCH * self.length());
         dispatch!(level, simd => {
             pool_down(simd, self, &resampler.image, columns);
             pool_across(simd, columns, &mut out[..(CHANNELS - 1) * self.plane()]);
@@ -113,15 +115,22 @@ impl Descriptor {
     }
 }
 
-/// The gradient and the three colours at 16 pixels, from the 3 x 18 around them.
+/// The gradient and the three colours at a vector of pixels, from the three rows around them.
 #[inline(always)]
-fn read<S: Simd>(simd: S, patch: &Raster<u8>, x: usize, y: usize) -> (Gradient<S>, [i16x16<S>; 3]) {
+fn read<S: Simd>(
+    simd: S,
+    patch: &Raster<u8>,
+    x: usize,
+    y: usize,
+) -> (Gradient<S::i16s>, [S::i16s; 3]) {
     #[inline(always)]
-    fn channel<S: Simd>(simd: S, bytes: &[u8], down: usize) -> (Gradient<S>, i16x16<S>) {
-        let middle = &bytes[down..down + 18];
-        let across = load_wide(simd, middle, 2) - load_wide(simd, middle, 0);
-        let along = load_wide(simd, bytes, 2 * down + 1) - load_wide(simd, bytes, 1);
-        (Gradient::new(across, along), load_wide(simd, middle, 1))
+    fn channel<S: Simd>(simd: S, bytes: &[u8], down: usize) -> (Gradient<S::i16s>, S::i16s) {
+        let get =
+            inlined!(|bytes, at| load::<S, S::u8s>(simd, bytes, at).widen().0.bitcast::<S::i16s>());
+        let middle = &bytes[down..down + S::u8s::LEN + 2];
+        let across = get(middle, 2) - get(middle, 0);
+        let along = get(bytes, 2 * down + 1) - get(bytes, 1);
+        (Gradient::new(across, along), get(middle, 1))
     }
     let down = patch.stride * patch.channels;
     let (gradient, blue) = channel(simd, &patch.row(y, 0)[x..], down);
@@ -138,13 +147,16 @@ fn read<S: Simd>(simd: S, patch: &Raster<u8>, x: usize, y: usize) -> (Gradient<S
 fn pool_down<S: Simd>(simd: S, grid: &Descriptor, patch: &Raster<u8>, out: &mut [i16]) {
     const HALF: usize = DIRECTIONS / 2;
     let (width, plane) = (PITCH * grid.stride(), PITCH * grid.plane());
-    let zero = i16x16::splat(simd, 0);
+    let zero = S::i16s::splat(simd, 0);
     // Eight times the gradient's cross product with each direction, 30 degrees apart.
     let mut crosses = [[zero; PITCH]; HALF + 2];
     let mut colours = [[zero; PITCH]; 3];
     let mut risen = [zero; CHANNELS - 1];
-    let bands = (0..grid.rows).step_by(BAND);
-    for (top, x) in bands.flat_map(|top| (0..width).step_by(16).map(move |x| (top, x))) {
+    let (bands, vectors) = (grid.rows.div_ceil(BAND), width.div_ceil(S::i16s::LEN));
+    for index in 0..bands * vectors {
+        // A row's last vector may overlap the one before.
+        let (top, x) =
+            (index / vectors * BAND, (index % vectors * S::i16s::LEN).min(width - S::i16s::LEN));
         for block in top..grid.rows.min(top + BAND) + 1 {
             for line in 0..PITCH {
                 let (Gradient { x: gx, y: gy, .. }, bgr) =
@@ -159,7 +171,7 @@ fn pool_down<S: Simd>(simd: S, grid: &Descriptor, patch: &Raster<u8>, out: &mut 
                     colours[line] = *colour;
                 }
             }
-            let mut pool = inlined!(|channel: usize, [a, b, c, d]: [i16x16<S>; PITCH]| {
+            let mut pool = inlined!(|channel: usize, [a, b, c, d]: [S::i16s; PITCH]| {
                 let (even, slope) = ((a + b + c + d) << 1, ((a - d) * 3 + b - c) >> 1);
                 if block > top {
                     let at = channel * plane + (block - 1) * width + x;
@@ -188,16 +200,16 @@ fn pool_down<S: Simd>(simd: S, grid: &Descriptor, patch: &Raster<u8>, out: &mut 
 /// Pools along the rows with the same weights, keeping every fourth result.
 #[simd]
 fn pool_across<S: Simd>(simd: S, columns: &[i16], out: &mut [f32]) {
-    let rising = i16x16::from_fn(simd, |lane| 1 + 2 * (lane % PITCH) as i16);
-    let falling = i16x16::splat(simd, 8) - rising;
-    for (index, out) in out.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-        let columns = &columns[32 * index..][..32 + PITCH];
-        let halves = inlined!(|at| -> i32x8<S> {
-            rising.pairwise_dot_product(load::<S, i16x16<S>>(simd, columns, at))
-                + falling.pairwise_dot_product(load::<S, i16x16<S>>(simd, columns, at + PITCH))
+    let rising = i16x32::from_fn(simd, |lane| 1 + 2 * (lane % PITCH) as i16);
+    let falling = i16x32::splat(simd, 8) - rising;
+    for (index, out) in out.as_chunks_mut::<16>().0.iter_mut().enumerate() {
+        let columns = &columns[64 * index..][..64 + PITCH];
+        let halves = inlined!(|at| -> i32x16<S> {
+            rising.pairwise_dot_product(load::<S, i16x32<S>>(simd, columns, at))
+                + falling.pairwise_dot_product(load::<S, i16x32<S>>(simd, columns, at + PITCH))
         });
-        let (left, right) = halves(0).deinterleave(halves(16));
-        (left + right).to_float::<f32x8<S>>().store_array(out);
+        let (left, right) = halves(0).deinterleave(halves(32));
+        (left + right).to_float::<f32x16<S>>().store_array(out);
     }
 }
 
@@ -205,7 +217,7 @@ fn pool_across<S: Simd>(simd: S, columns: &[i16], out: &mut [f32]) {
 #[simd]
 fn normalise<S: Simd>(simd: S, grid: &Descriptor, strength: &mut Vec<f32>, out: &mut [f32]) {
     let (stride, plane) = (grid.stride(), grid.plane());
-    let get = inlined!(|values: &[f32], at| load::<S, f32x8<S>>(simd, values, at));
+    let get = inlined!(|values: &[f32], at| load::<S, f32x16<S>>(simd, values, at));
     let colours = inlined!(|out: &[f32], at| {
         let at = DIRECTIONS * plane + at;
         let [blue, green, red] = [get(out, at), get(out, at + plane), get(out, at + 2 * plane)];
@@ -215,8 +227,8 @@ fn normalise<S: Simd>(simd: S, grid: &Descriptor, strength: &mut Vec<f32>, out: 
     let border = stride + 1;
     strength.clear();
     strength.resize(plane + 2 * border, 0.0);
-    let mut totals = [f32x8::splat(simd, 0.0); 4];
-    for at in (0..plane).step_by(8) {
+    let mut totals = [f32x16::splat(simd, 0.0); 4];
+    for at in (0..plane).step_by(16) {
         let is_cell = get(&grid.is_cell, at);
         let mut sum = get(out, at);
         for direction in 1..DIRECTIONS {
@@ -230,24 +242,25 @@ fn normalise<S: Simd>(simd: S, grid: &Descriptor, strength: &mut Vec<f32>, out: 
         }
     }
     let cells = (grid.columns * grid.rows) as f32;
-    let [mean_strength, mean, mean_square, colourfulness] =
-        totals.map(|total| total.iter().sum::<f32>() / cells);
+    let mean_of = inlined!(|at: usize| totals[at].reduce_sum() / cells);
+    let (mean_strength, mean, mean_square, colourfulness) =
+        (mean_of(0), mean_of(1), mean_of(2), mean_of(3));
     let spread = ((mean_square - mean * mean).max(0.0) + (2.0 * NOISE * GAIN).powi(2)).sqrt();
     let floor = NOISE * 4.0 * GAIN + 0.15 * mean_strength;
     // A picture without colour says nothing of hue, which is not the same as showing a grey thing.
     let colourless = if colourfulness == 0.0 { -1.0 } else { 0.0 };
 
-    for at in (0..plane).step_by(8) {
-        let mut around = f32x8::splat(simd, 0.0);
+    for at in (0..plane).step_by(16) {
+        let mut around = f32x16::splat(simd, 0.0);
         for &row in &[at, at + stride, at + 2 * stride] {
             around += get(strength, row) + get(strength, row + 1) + get(strength, row + 2);
         }
-        let scale = f32x8::splat(simd, 9.0) / (around * get(&grid.per_neighbour, at) + floor);
+        let scale = f32x16::splat(simd, 9.0) / (around * get(&grid.per_neighbour, at) + floor);
         for at in (at..DIRECTIONS * plane).step_by(plane) {
             store((get(out, at) * scale).sqrt() - 0.6, out, at);
         }
         let [brightness, red_green, yellow_blue] = colours(out, at);
-        let hue = inlined!(|difference: f32x8<S>| {
+        let hue = inlined!(|difference: f32x16<S>| {
             let share = difference / (brightness + 0.5 * mean + 8.0 * GAIN);
             share * 2.5 / (share.abs() + 0.05).sqrt() + colourless
         });

@@ -12,6 +12,8 @@ use crate::runtime::simd::{inlined, load};
 pub const BATCH: usize = 16;
 /// The most values that a layer may have as weights, or a network hold for one sample.
 pub const MAX_VALUES: usize = 1 << 22;
+/// The most taps that a depthwise layer may have, over all its positions.
+const MAX_WINDOW_TAPS: usize = 1 << 18;
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -70,6 +72,9 @@ pub struct Layer {
     pub patches: Vec<u32>,
     /// And where each of a patch's values lies from its start: by row, column, then channel.
     pub taps: Vec<u32>,
+    /// For a depthwise layer, the taps of each output position that lie inside the input: where each
+    /// one's channels start in a sample, and where they do in the weights.
+    pub windows: Vec<Vec<[usize; 2]>>,
     /// Where its parameters lie among the network's. The weights are by tap, then output channel.
     pub weights: Range<usize>,
     pub biases: Range<usize>,
@@ -118,7 +123,9 @@ impl Layer {
         let reach = if kind == Kind::Convolution { kernel } else { [1, 1] };
         let size = [0, 1].map(|axis| (input.size[axis] - reach[axis]) / stride + 1);
         let positions = size[0] * size[1];
-        let small = channels.saturating_mul(positions.max(fan_in)) <= MAX_VALUES;
+        let windows = if kind == Kind::Depthwise { positions } else { 0 };
+        let small = channels.saturating_mul(positions.max(fan_in)) <= MAX_VALUES
+            && windows.saturating_mul(fan_in) <= MAX_WINDOW_TAPS;
         ensure!(small && channels > 0 && channels % PANEL == 0, "impossible layer: {shape:?}");
 
         let place = |index: usize, columns: usize| {
@@ -135,6 +142,9 @@ impl Layer {
             output: Grid { size, channels, steps, length: channels * positions },
             patches: patches.map(|at| at as u32).collect(),
             taps: taps.map(|at| at as u32).collect(),
+            windows: (0..windows)
+                .map(|at| window(shape, input, [at % size[0], at / size[0]]))
+                .collect(),
             weights: first..end,
             biases: end..end + channels,
         })
@@ -151,57 +161,78 @@ impl Layer {
         View::new(input, &self.patches[..samples * self.output.positions()], &self.taps)
     }
 
-    /// For a depthwise layer, lists the taps of an output position that lie inside the input: where
-    /// each one's channels start in a sample, and where they do in the weights.
-    pub fn window(&self, position: usize, taps: &mut Vec<(usize, usize)>) {
-        let Shape { kernel, stride, channels, .. } = self.shape;
-        let centre = [position % self.output.size[0], position / self.output.size[0]];
-        let [across, down] = [0, 1].map(|axis| {
-            let (centre, half) = (centre[axis] * stride, kernel[axis] / 2);
-            let inside = centre.saturating_sub(half)..self.input.size[axis].min(centre + half + 1);
-            inside.map(move |at| (at * self.input.steps[axis], at + half - centre))
-        });
-        taps.clear();
-        for (y, row) in down {
-            let each = across.clone();
-            taps.extend(each.map(|(x, column)| (y + x, (row * kernel[0] + column) * channels)));
-        }
-    }
-
-    /// Calls `finish` with each panel of the output before its activation, and its place there.
+    /// Calls `finish` with each panel of the output before its activation: its place there, its first
+    /// channel, and its sums.
     #[inline(always)]
     pub fn convolve<S: Simd, T: Number>(
         &self,
         simd: S,
-        (input, samples): (&[T], usize),
-        (weights, biases): (&[T], &[T]),
-        mut finish: impl FnMut(usize, T::Panel<S>),
+        input: (&[T], usize),
+        parameters @ (weights, biases): (&[T], &[T]),
+        mut finish: impl FnMut(usize, usize, T::Panel<S>),
     ) {
         let width = self.shape.channels;
         if self.shape.kind == Kind::Convolution {
-            let finish = inlined!(|row: usize, x: usize, sum| finish(row * width + x, sum));
-            return self.view(input, samples).multiply(simd, weights, biases, finish);
+            let finish = inlined!(|row: usize, x: usize, sum| finish(row * width + x, x, sum));
+            return self.view(input.0, input.1).multiply(simd, weights, biases, finish);
         }
-        let mut taps = Vec::new();
-        for position in 0..self.output.positions() {
-            self.window(position, &mut taps);
-            for sample in 0..samples {
-                for x in (0..width).step_by(PANEL) {
-                    let mut sum = load(simd, biases, x);
-                    for (value, weight) in &taps {
-                        let values =
-                            T::channels(simd, input, sample * self.input.length + value + x);
-                        sum = T::add_product(values, load(simd, weights, weight + x), sum);
+        let mut x = 0;
+        while x < width {
+            x += match (width - x) / PANEL {
+                1 => self.depthwise::<S, T, 1>(simd, input, parameters, x, &mut finish),
+                2 | 3 => self.depthwise::<S, T, 2>(simd, input, parameters, x, &mut finish),
+                _ => self.depthwise::<S, T, 4>(simd, input, parameters, x, &mut finish),
+            };
+        }
+    }
+
+    /// `PANELS` panels of a depthwise layer from channel `x`. Returns the number of channels done.
+    #[inline(always)]
+    fn depthwise<S: Simd, T: Number, const PANELS: usize>(
+        &self,
+        simd: S,
+        (input, samples): (&[T], usize),
+        (weights, biases): (&[T], &[T]),
+        x: usize,
+        finish: &mut impl FnMut(usize, usize, T::Panel<S>),
+    ) -> usize {
+        let (run, mut at) = (PANELS * PANEL, x);
+        let mut biased = [load::<S, T::Panel<S>>(simd, biases, x); PANELS];
+        for (panel, sum) in biased.iter_mut().enumerate() {
+            *sum = load(simd, biases, x + panel * PANEL);
+        }
+        for sample in 0..samples {
+            let input = &input[(sample * self.input.length + x) / T::CHANNELS..];
+            for window in &self.windows {
+                let mut sums = biased;
+                for [value, weight] in window {
+                    let values = &input[value / T::CHANNELS..][..run / T::CHANNELS];
+                    let weights = &weights[weight + x..][..run];
+                    for (panel, sum) in sums.iter_mut().enumerate() {
+                        let values = T::channels(simd, values, panel * PANEL);
+                        *sum = T::add_product(values, load(simd, weights, panel * PANEL), *sum);
                     }
-                    finish(sample * self.output.length + position * width + x, sum);
                 }
+                for (panel, sum) in sums.iter().enumerate() {
+                    finish(at + panel * PANEL, x + panel * PANEL, *sum);
+                }
+                at += biases.len();
             }
         }
+        run
     }
 }
 
-/// The first values of a buffer of activations, which grows to hold them and never shrinks.
-pub fn leading<T: Number>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
-    buffer.resize(buffer.len().max(length), T::default());
-    &mut buffer[..length]
+/// One of a depthwise layer's [`Layer::windows`], for the output at a column and row.
+fn window(shape: Shape, input: Grid, output: [usize; 2]) -> Vec<[usize; 2]> {
+    let Shape { kernel, stride, channels, .. } = shape;
+    let [across, down] = [0, 1].map(|axis| {
+        let (centre, half) = (output[axis] * stride, kernel[axis] / 2);
+        let inside = centre.saturating_sub(half)..input.size[axis].min(centre + half + 1);
+        inside.map(move |at| (at * input.steps[axis], at + half - centre))
+    });
+    let taps = down.flat_map(|(y, row)| {
+        across.clone().map(move |(x, column)| [y + x, (row * kernel[0] + column) * channels])
+    });
+    taps.collect()
 }

@@ -6,6 +6,8 @@
 //! The product is made one tile at a time. A tile's sums stay in registers while `k` runs, and are
 //! then handed to the caller, who adds the activation, narrows or scatters them on the way out.
 
+use std::hint::black_box;
+
 use fearless_simd::{f32x16, i16x16, i16x32, i32x8, i32x16, prelude::*};
 
 use crate::runtime::simd::{inlined, load};
@@ -16,6 +18,9 @@ pub const PANEL: usize = 16;
 /// What a matrix holds: floats, or words of two 16-bit integers, whose two products are added.
 pub trait Number: Copy + Default {
     type Panel<S: Simd>: SimdBase<S, Element = Self>;
+
+    /// The channels that one number holds.
+    const CHANNELS: usize;
 
     /// Sixteen channels from the one at index `at`, with a lane for each.
     fn channels<S: Simd>(simd: S, values: &[Self], at: usize) -> Self::Panel<S>;
@@ -30,6 +35,8 @@ pub trait Number: Copy + Default {
 impl Number for f32 {
     type Panel<S: Simd> = f32x16<S>;
 
+    const CHANNELS: usize = 1;
+
     #[inline(always)]
     fn channels<S: Simd>(simd: S, values: &[f32], at: usize) -> f32x16<S> {
         load(simd, values, at)
@@ -43,6 +50,8 @@ impl Number for f32 {
 
 impl Number for i32 {
     type Panel<S: Simd> = i32x16<S>;
+
+    const CHANNELS: usize = 2;
 
     #[inline(always)]
     fn channels<S: Simd>(simd: S, words: &[i32], at: usize) -> i32x16<S> {
@@ -170,6 +179,8 @@ impl<'a, T: Number> View<'a, T> {
                 }
             }
         }
+        // `finish` gets a copy. Indexing the sums themselves would have each step store them.
+        let sums = black_box(sums);
         for row in 0..ROWS {
             for panel in 0..PANELS {
                 finish(first + row, x + panel * PANEL, sums[row][panel]);

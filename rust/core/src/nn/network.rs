@@ -2,6 +2,7 @@
 
 use crate::error::{Result, ensure};
 use crate::model::record::{ANY, Record};
+use crate::nn::buffer::Buffer;
 use crate::nn::input::Input;
 use crate::nn::layer::{Activation, Layer, MAX_VALUES, Shape};
 
@@ -13,7 +14,7 @@ const MAX_MULTIPLY_ADDS: u64 = 1 << 30;
 pub struct Network {
     pub input: Input,
     pub(crate) layers: Vec<Layer>,
-    pub parameters: Vec<f32>,
+    pub parameters: Buffer<f32>,
 }
 
 impl Network {
@@ -50,7 +51,7 @@ impl Network {
             last.activation == Activation::None && last.shortcut.is_none(),
             "the last layer can have no activation and no shortcut"
         );
-        Ok(Self { input, layers, parameters: vec![0.0; parameters] })
+        Ok(Self { input, layers, parameters: Buffer::zeros(parameters) })
     }
 
     pub fn from_record(record: &Record) -> Result<Self> {
@@ -78,7 +79,7 @@ impl Network {
                 "layers.{index}: weights must be {expected:?}, got {actual:?}"
             );
         }
-        Ok(Self { parameters, ..network })
+        Ok(Self { parameters: parameters[..].into(), ..network })
     }
 
     #[cfg(feature = "train")]

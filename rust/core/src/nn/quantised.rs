@@ -4,14 +4,16 @@
 //! they are one from the first half of the planes and its twin from the second. After that they
 //! are neighbours.
 
-use fearless_simd::{dispatch, i32x8, i32x16, prelude::*};
+use fearless_simd::{dispatch, i16x16, i32x8, i32x16, prelude::*};
+use fearless_simd_macros::simd;
 
+use crate::nn::buffer::Buffer;
 use crate::nn::descriptor::Scratch;
 use crate::nn::input::Input;
-use crate::nn::layer::{Activation, BATCH, Kind, Layer, leading};
+use crate::nn::layer::{Activation, BATCH, Kind, Layer};
 use crate::nn::network::Network;
 use crate::nn::patch::Patch;
-use crate::runtime::simd::{Level, inlined, rounded, store};
+use crate::runtime::simd::{Level, inlined, load, rounded, store};
 use crate::runtime::{Workspace, threads};
 
 /// Integer units in an activation of 1. Those beyond 128 are cut off.
@@ -31,16 +33,16 @@ pub struct QuantisedNetwork {
 struct QuantisedLayer {
     /// Its patches and taps count words.
     layer: Layer,
-    weights: Vec<i32>,
+    weights: Buffer<i32>,
     /// With half a unit added, so that the shift rounds.
     biases: Vec<i32>,
-    /// The weights were multiplied by two to this power.
-    shift: u32,
+    /// Each output channel's weights were multiplied by two to this power.
+    shifts: Vec<i32>,
 }
 
 /// The input of a batch, followed by each layer's output.
 #[derive(Default)]
-pub struct Buffers(Vec<Vec<i32>>);
+pub struct Buffers(Vec<Buffer<i32>>);
 
 #[inline(always)]
 fn word(low: i32, high: i32) -> i32 {
@@ -51,13 +53,17 @@ fn word(low: i32, high: i32) -> i32 {
 impl QuantisedLayer {
     fn new(layer: &Layer, (weights, biases): (&[f32], &[f32])) -> Self {
         let width = biases.len();
-        let heaviest = (0..width).fold(0.0, |heaviest: f32, channel| {
+        let shift = |channel: usize| {
             let own = weights[channel..].iter().step_by(width).map(|weight| weight.abs());
             let (sum, largest) = (own.clone().sum::<f32>(), own.fold(0.0, f32::max));
-            heaviest.max(sum + biases[channel].abs() * UNIT / 32767.0).max(2.0 * largest)
-        });
-        let shift = ((MOST_WEIGHT / heaviest).log2() as u32).min(16);
-        let whole = |value: &f32| (value * (1 << shift) as f32).round() as i32;
+            let heaviest =
+                (sum + (biases[channel].abs() * UNIT + 0.5) / 32767.0).max(2.0 * largest);
+            ((MOST_WEIGHT / heaviest).log2() as i32).clamp(0, 16)
+        };
+        let shifts: Vec<i32> = (0..width).map(shift).collect();
+        // Of a value at this place in a row of weights.
+        let whole =
+            |at: usize, value: f32| (value * (1 << shifts[at % width]) as f32).round() as i32;
 
         // A run of channels makes words from its first half and its second, which may be shorter.
         let (run, values_per_word) = match layer.shape.kind {
@@ -68,7 +74,8 @@ impl QuantisedLayer {
         let half = run.div_ceil(2);
         let words = weights.chunks(run * width).flat_map(|run| {
             let (low, high) = run.split_at(half * width);
-            low.iter().enumerate().map(|(at, low)| word(whole(low), high.get(at).map_or(0, whole)))
+            let high = |at: usize| high.get(at).copied().unwrap_or(0.0);
+            low.iter().enumerate().map(move |(at, low)| word(whole(at, *low), whole(at, high(at))))
         });
         let taps = layer.taps.chunks(run).flat_map(|taps| &taps[..half]);
         Self {
@@ -77,33 +84,47 @@ impl QuantisedLayer {
                 taps: taps.map(|at| at / values_per_word).collect(),
                 ..layer.clone()
             },
-            weights: words.collect(),
-            biases: biases.iter().map(|bias| whole(&(bias * UNIT + 0.5))).collect(),
-            shift,
+            weights: Vec::from_iter(words)[..].into(),
+            biases: (0..width).map(|at| whole(at, biases[at] * UNIT + 0.5)).collect(),
+            shifts,
         }
-    }
-
-    /// Writes the layer's activations as words.
-    fn forward(&self, level: Level, input: (&[i32], usize), out: &mut [i32]) {
-        let least = if self.layer.shape.activation == Activation::Relu { 0 } else { i32::MIN };
-        let (parameters, shift) = ((&self.weights[..], &self.biases[..]), self.shift);
-        dispatch!(level, simd => {
-            self.layer.convolve(simd, input, parameters, inlined!(|at: usize, sum: i32x16<_>| {
-                let (low, high) = (sum.max(least) >> shift).split();
-                store::<_, i32x8<_>>(low.saturating_narrow(high).bitcast(), out, at / 2);
-            }));
-        });
     }
 
     /// The outputs of a last layer, at the full precision of its sums.
     fn outputs(&self, level: Level, input: (&[i32], usize), sums: &mut [i32]) -> Vec<f32> {
         let parameters = (&self.weights[..], &self.biases[..]);
         dispatch!(level, simd => {
-            let finish = inlined!(|at: usize, sum: i32x16<_>| store(sum, sums, at));
+            let finish = inlined!(|at: usize, _, sum: i32x16<_>| store(sum, sums, at));
             self.layer.convolve(simd, input, parameters, finish);
         });
-        let unit = UNIT * (1 << self.shift) as f32;
-        sums.iter().map(|sum| *sum as f32 / unit - 0.5 / UNIT).collect()
+        let each = sums.iter().zip(self.shifts.iter().cycle());
+        each.map(|(sum, shift)| *sum as f32 / (UNIT * (1 << shift) as f32) - 0.5 / UNIT).collect()
+    }
+}
+
+/// Writes a layer's activations as words.
+#[simd]
+fn activate<S: Simd>(simd: S, own: &QuantisedLayer, input: (&[i32], usize), out: &mut [i32]) {
+    let least = if own.layer.shape.activation == Activation::Relu { 0 } else { i32::MIN };
+    let (parameters, shifts) = ((&own.weights[..], &own.biases[..]), &own.shifts[..]);
+    own.layer.convolve(
+        simd,
+        input,
+        parameters,
+        inlined!(|at: usize, x: usize, sum: i32x16<S>| {
+            let (low, high) = (sum.max(least) >> load::<S, i32x16<S>>(simd, shifts, x)).split();
+            store::<S, i32x8<S>>(low.saturating_narrow(high).bitcast(), out, at / 2);
+        }),
+    );
+}
+
+/// Adds a shortcut's activations to a layer's.
+#[simd]
+fn add<S: Simd>(simd: S, sums: &mut [i32], added: &[i32]) {
+    for at in (0..sums.len()).step_by(8) {
+        let get = inlined!(|words| load::<S, i32x8<S>>(simd, words, at).bitcast::<i16x16<S>>());
+        let sum = get(sums).saturating_add(get(added));
+        store::<S, i32x8<S>>(sum.bitcast(), sums, at);
     }
 }
 
@@ -131,8 +152,8 @@ impl QuantisedNetwork {
         let (input, level) = (&self.input, workspace.level);
         let batches = threads::map(patches.chunks(self.batch), |patches| {
             workspace.with_scratch(
-                |(scratch, description, buffers): &mut (Scratch, Vec<f32>, Buffers)| {
-                    description.resize(input.grid().length, 0.0);
+                |(scratch, description, buffers): &mut (Scratch, Buffer<f32>, Buffers)| {
+                    let description = description.leading(input.grid().length);
                     for (sample, patch) in patches.iter().enumerate() {
                         input.cut(level, *patch, 1.0, &mut scratch.resampler);
                         input.describe(level, scratch, description);
@@ -147,11 +168,10 @@ impl QuantisedNetwork {
 
     /// Puts a description in its place in the next batch.
     pub fn feed(&self, level: Level, buffers: &mut Buffers, sample: usize, description: &[f32]) {
-        buffers.0.resize_with(buffers.0.len().max(self.layers.len() + 1), Vec::new);
+        buffers.0.resize_with(buffers.0.len().max(self.layers.len() + 1), Buffer::default);
         let grid = &self.layers[0].layer.input;
         let (low, high) = description.split_at(grid.channels.div_ceil(2) * grid.steps[2]);
-        let words =
-            &mut leading(&mut buffers.0[0], (sample + 1) * grid.length)[sample * grid.length..];
+        let words = &mut buffers.0[0].leading((sample + 1) * grid.length)[sample * grid.length..];
         let (paired, single) = words.split_at_mut(high.len());
         dispatch!(level, _ => {
             for ((out, low), high) in paired.iter_mut().zip(low).zip(high) {
@@ -168,16 +188,14 @@ impl QuantisedNetwork {
         let last = self.layers.len() - 1;
         for (index, own) in self.layers[..last].iter().enumerate() {
             let (before, after) = buffers.0.split_at_mut(index + 1);
-            let out = leading(&mut after[0], samples * own.layer.output.length / 2);
-            own.forward(level, (&before[index], samples), out);
+            let out = after[0].leading(samples * own.layer.output.length / 2);
+            dispatch!(level, simd => activate(simd, own, (&before[index], samples), out));
             if let Some(source) = own.layer.shape.shortcut {
-                let added: &[i16] = bytemuck::cast_slice(&before[source + 1]);
-                let sums = bytemuck::cast_slice_mut::<_, i16>(out).iter_mut();
-                sums.zip(added).for_each(|(sum, added)| *sum = sum.saturating_add(*added));
+                dispatch!(level, simd => add(simd, out, &before[source + 1]));
             }
         }
         let (before, after) = buffers.0.split_at_mut(last + 1);
-        let sums = leading(&mut after[0], samples * self.outputs());
+        let sums = after[0].leading(samples * self.outputs());
         self.layers[last].outputs(level, (&before[last], samples), sums)
     }
 }

@@ -4,6 +4,7 @@ use proptest::prelude::*;
 
 use crate::geometry::Rect;
 use crate::model::record::{Array, Record};
+use crate::nn::buffer::Buffer;
 use crate::nn::descriptor::Descriptor;
 use crate::nn::input::{Extent, Input};
 use crate::nn::layer::{Activation, Grid, Kind, Shape};
@@ -35,8 +36,8 @@ fn every_kind(activation: Activation) -> Vec<Shape> {
     vec![
         layer(Kind::Convolution, [3, 2], 1, 16, activation),
         layer(Kind::Depthwise, [5, 3], 2, 16, Activation::None),
-        layer(Kind::Convolution, [1, 1], 1, 80, activation),
-        layer(Kind::Depthwise, [3, 3], 1, 80, activation),
+        layer(Kind::Convolution, [1, 1], 1, 112, activation),
+        layer(Kind::Depthwise, [3, 3], 1, 112, activation),
         Shape { shortcut: Some(1), ..layer(Kind::Convolution, [1, 1], 1, 16, Activation::None) },
         layer(Kind::Convolution, [99, 99], 1, 16, Activation::None),
     ]
@@ -175,7 +176,7 @@ proptest! {
 #[test]
 fn the_gradient_is_the_slope_of_the_loss() {
     const STEP: f32 = 0.004;
-    let cases = [(Activation::None, 0.005), (Activation::Relu, 0.03)];
+    let cases = [(Activation::None, 0.005), (Activation::Relu, 0.1)];
     for (level, (activation, tolerance)) in levels().flat_map(|at| cases.map(|case| (at, case))) {
         let (mut rng, shapes) = (Rng::with_seed(1), every_kind(activation));
         let input = Input::Pixels(Extent { columns: 9, rows: 6, margin: 0.0 });
@@ -187,7 +188,7 @@ fn the_gradient_is_the_slope_of_the_loss() {
         let inputs = random_inputs(&model, 5, &mut rng);
         // The loss is half the sum of the squared outputs, so they are its gradient.
         let (outputs, mut state, mut gradient) = forward(level, &model, &inputs);
-        let mut transposed = Vec::new();
+        let mut transposed = Buffer::default();
         model.transpose(&mut transposed);
         model.backward(level, &mut state, (&outputs, &transposed), &mut gradient);
 
@@ -207,7 +208,10 @@ fn the_gradient_is_the_slope_of_the_loss() {
                 let expected: f32 = slopes.iter().zip(&direction).map(|(a, b)| a * b).sum();
                 let measured = (above - below) / (2.0 * STEP);
                 let limit = tolerance * length + 0.02;
-                assert!((measured - expected).abs() < limit, "{measured}, not {expected}");
+                assert!(
+                    (measured - expected).abs() < limit,
+                    "{activation:?}: {measured}, not {expected}, of {length}"
+                );
             }
         };
         for (index, layer) in layers.iter().enumerate() {

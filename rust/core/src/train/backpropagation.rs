@@ -1,8 +1,10 @@
 //! A network's forward and backward passes in floats, over one shard of a batch.
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
+use fearless_simd_macros::simd;
 
-use crate::nn::layer::{Activation, BATCH, Kind, Layer, leading};
+use crate::nn::buffer::Buffer;
+use crate::nn::layer::{Activation, BATCH, Kind, Layer};
 use crate::nn::matrix::{PANEL, View};
 use crate::nn::network::Network;
 use crate::runtime::simd::{Level, inlined, load, store};
@@ -21,18 +23,18 @@ pub struct Model {
 #[derive(Default)]
 pub struct Activations {
     /// The input of a batch, followed by each layer's output.
-    values: Vec<Vec<f32>>,
+    values: Vec<Buffer<f32>>,
     /// For each layer with batch normalisation, its standardised sums.
-    standardised: Vec<Vec<f32>>,
+    standardised: Vec<Buffer<f32>>,
     /// The loss's gradient at the output of the layer in hand, and at its input.
-    gradients: [Vec<f32>; 2],
+    gradients: [Buffer<f32>; 2],
 }
 
 /// What a shard adds to a step.
 #[derive(Default)]
 pub struct Gradient {
     /// The loss's gradient at each of the network's parameters.
-    pub parameters: Vec<f32>,
+    pub parameters: Buffer<f32>,
     /// One for each layer.
     pub norms: Vec<Observed>,
 }
@@ -46,9 +48,9 @@ impl Model {
     /// Where to put the inputs of the next batch.
     pub fn inputs<'a>(&self, state: &'a mut Activations) -> impl Iterator<Item = &'a mut [f32]> {
         let (layers, length) = (self.network.layers.len(), self.network.input.grid().length);
-        state.values.resize_with(layers + 1, Vec::new);
-        state.standardised.resize_with(layers, Vec::new);
-        leading(&mut state.values[0], BATCH * length).chunks_exact_mut(length)
+        state.values.resize_with(layers + 1, Buffer::default);
+        state.standardised.resize_with(layers, Buffer::default);
+        state.values[0].leading(BATCH * length).chunks_exact_mut(length)
     }
 
     /// Runs the first `samples` inputs, and returns their outputs one after another.
@@ -65,15 +67,15 @@ impl Model {
             let (before, after) = state.values.split_at_mut(index + 1);
             let (input, length) = ((&before[index][..], samples), samples * layer.output.length);
             let (out, (weights, biases)) =
-                (leading(&mut after[0], length), self.network.parameters_of(layer));
+                (after[0].leading(length), self.network.parameters_of(layer));
             let least = if layer.shape.activation == Activation::Relu { 0.0 } else { f32::MIN };
             if let Some(norm) = &self.norms[index] {
                 let (sums, zeros) =
-                    (leading(&mut state.standardised[index], length), vec![0.0; biases.len()]);
-                convolve(level, layer, input, (weights, &zeros), f32::MIN, sums);
+                    (state.standardised[index].leading(length), vec![0.0; biases.len()]);
+                dispatch!(level, simd => convolve(simd, layer, input, (weights, &zeros), f32::MIN, sums));
                 gradient.norms[index] = norm.forward(level, sums, (biases, least), out);
             } else {
-                convolve(level, layer, input, (weights, biases), least, out);
+                dispatch!(level, simd => convolve(simd, layer, input, (weights, biases), least, out));
             }
             if let Some(source) = layer.shape.shortcut {
                 add(out, &before[source + 1]);
@@ -84,8 +86,8 @@ impl Model {
 
     /// Sets the weights that carry a gradient backwards, in the places of the originals: those of
     /// each convolution as kernel position, output channel, input channel.
-    pub fn transpose(&self, out: &mut Vec<f32>) {
-        out.resize(self.network.parameters.len(), 0.0);
+    pub fn transpose(&self, out: &mut Buffer<f32>) {
+        let out = out.leading(self.network.parameters.len());
         for layer in &self.network.layers[self.frozen + 1..] {
             let [.., inputs, outputs] = layer.weight_shape();
             let positions = self.network.parameters_of(layer).0.chunks(inputs * outputs);
@@ -110,15 +112,16 @@ impl Model {
         gradient: &mut Gradient,
     ) {
         let samples = at_outputs.len() / self.network.outputs();
-        gradient.parameters.resize(self.network.parameters.len(), 0.0);
-        let [at_output, at_input] = &mut state.gradients;
-        at_outputs.clone_into(at_output);
+        gradient.parameters.leading(self.network.parameters.len());
+        let [after, before] = &mut state.gradients;
+        after.leading(at_outputs.len()).copy_from_slice(at_outputs);
         let mut shortcuts: Vec<(usize, Vec<f32>)> = Vec::new();
         for (index, layer) in self.network.layers.iter().enumerate().skip(self.frozen).rev() {
+            let at_output = after.leading(samples * layer.output.length);
             for (_, skipped) in shortcuts.iter().filter(|(source, _)| *source == index) {
                 add(at_output, skipped);
             }
-            shortcuts.extend(layer.shape.shortcut.map(|source| (source, at_output.clone())));
+            shortcuts.extend(layer.shape.shortcut.map(|source| (source, at_output.to_vec())));
             let (input, output) = ((&state.values[index][..], samples), &state.values[index + 1]);
             let at_biases = &mut gradient.parameters[layer.biases.clone()];
             through_activation(level, layer, output, at_output, at_biases);
@@ -131,12 +134,13 @@ impl Model {
                 );
             }
             let at_weights = &mut gradient.parameters[layer.weights.clone()];
-            to_weights(level, layer, input, at_output, at_weights);
+            dispatch!(level, simd => to_weights(simd, layer, input, at_output, at_weights));
             if index > self.frozen {
-                at_input.clear();
-                at_input.resize(samples * layer.input.length, 0.0);
-                to_input(level, layer, &transposed[layer.weights.clone()], at_output, at_input);
-                std::mem::swap(at_output, at_input);
+                let at_input = before.leading(samples * layer.input.length);
+                at_input.fill(0.0);
+                let weights = &transposed[layer.weights.clone()];
+                dispatch!(level, simd => to_input(simd, layer, weights, at_output, at_input));
+                std::mem::swap(after, before);
             }
         }
     }
@@ -146,18 +150,17 @@ fn add(sums: &mut [f32], values: &[f32]) {
     sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
 }
 
-fn convolve(
-    level: Level,
+#[simd]
+fn convolve<S: Simd>(
+    simd: S,
     layer: &Layer,
     input: (&[f32], usize),
     parameters: (&[f32], &[f32]),
     least: f32,
     out: &mut [f32],
 ) {
-    dispatch!(level, simd => {
-        let finish = inlined!(|at: usize, sum: f32x16<_>| store(sum.max(least), out, at));
-        layer.convolve(simd, input, parameters, finish);
-    });
+    let finish = inlined!(|at: usize, _, sum: f32x16<S>| store(sum.max(least), out, at));
+    layer.convolve(simd, input, parameters, finish);
 }
 
 /// Zeroes the gradient wherever a ReLU was off, and sums what is left for the biases.
@@ -185,31 +188,30 @@ fn through_activation(
 }
 
 /// Sets the gradient at a layer's weights, from that at its sums.
-fn to_weights(
-    level: Level,
+#[simd]
+fn to_weights<S: Simd>(
+    simd: S,
     layer: &Layer,
-    (input, samples): (&[f32], usize),
+    input: (&[f32], usize),
     at_sums: &[f32],
     out: &mut [f32],
 ) {
     if layer.shape.kind == Kind::Depthwise {
         out.fill(0.0);
-        return scatter_depthwise(level, layer, (at_sums, input), out, |value, weight| {
+        return scatter_depthwise(simd, layer, (at_sums, input.0), out, |value, weight| {
             (value, weight)
         });
     }
-    let (view, width) = (layer.view(input, samples).transposed(), layer.shape.channels);
-    let zeros = vec![0.0; width];
-    dispatch!(level, simd => {
-        let finish = inlined!(|row: usize, x: usize, sum: f32x16<_>| store(sum, out, row * width + x));
-        view.multiply(simd, at_sums, &zeros, finish);
-    });
+    let (view, width) = (layer.view(input.0, input.1).transposed(), layer.shape.channels);
+    let finish = inlined!(|row: usize, x: usize, sum: f32x16<S>| store(sum, out, row * width + x));
+    view.multiply(simd, at_sums, &vec![0.0; width], finish);
 }
 
 /// Adds to the gradient at a layer's input, from that at its sums.
-fn to_input(level: Level, layer: &Layer, transposed: &[f32], at_sums: &[f32], out: &mut [f32]) {
+#[simd]
+fn to_input<S: Simd>(simd: S, layer: &Layer, transposed: &[f32], at_sums: &[f32], out: &mut [f32]) {
     if layer.shape.kind == Kind::Depthwise {
-        return scatter_depthwise(level, layer, (at_sums, transposed), out, |value, weight| {
+        return scatter_depthwise(simd, layer, (at_sums, transposed), out, |value, weight| {
             (weight, value)
         });
     }
@@ -221,40 +223,37 @@ fn to_input(level: Level, layer: &Layer, transposed: &[f32], at_sums: &[f32], ou
     for (weights, tap) in transposed.chunks(inputs * outputs).zip(layer.taps.iter().step_by(inputs))
     {
         let (out, patches) = (&mut out[*tap as usize..], &layer.patches[..]);
-        dispatch!(level, simd => {
-            view.multiply(simd, weights, &zeros, inlined!(|row: usize, x: usize, sum: f32x16<_>| {
-                let at = patches[row] as usize + x;
-                store(sum + load::<_, f32x16<_>>(simd, out, at), out, at);
-            }));
+        let finish = inlined!(|row: usize, x: usize, sum: f32x16<S>| {
+            let at = patches[row] as usize + x;
+            store(sum + load::<S, f32x16<S>>(simd, out, at), out, at);
         });
+        view.multiply(simd, weights, &zeros, finish);
     }
 }
 
 /// For every product in a depthwise layer, adds the gradient at its sum times one of its factors to
 /// the gradient at the other. `order` takes the places of its input and its weight, and returns
 /// those to read and to write.
-fn scatter_depthwise(
-    level: Level,
+#[inline(always)]
+fn scatter_depthwise<S: Simd>(
+    simd: S,
     layer: &Layer,
     (at_sums, factors): (&[f32], &[f32]),
     out: &mut [f32],
     order: impl Fn(usize, usize) -> (usize, usize),
 ) {
-    let (width, mut taps) = (layer.shape.channels, Vec::new());
-    dispatch!(level, simd => {
-        let panel = inlined!(|values: &[f32], at: usize| load::<_, f32x16<_>>(simd, values, at));
-        for position in 0..layer.output.positions() {
-            layer.window(position, &mut taps);
-            for (sample, at_sums) in at_sums.chunks(layer.output.length).enumerate() {
-                let at_sums = &at_sums[position * width..][..width];
-                for (value, weight) in &taps {
-                    let (from, to) = order(sample * layer.input.length + value, *weight);
-                    let (factors, out) = (&factors[from..][..width], &mut out[to..][..width]);
-                    for x in (0..width).step_by(PANEL) {
-                        store(panel(at_sums, x).mul_add(panel(factors, x), panel(out, x)), out, x);
-                    }
+    let width = layer.shape.channels;
+    let panel = inlined!(|values: &[f32], at: usize| load::<S, f32x16<S>>(simd, values, at));
+    for (sample, at_sums) in at_sums.chunks(layer.output.length).enumerate() {
+        for (position, window) in layer.windows.iter().enumerate() {
+            let at_sums = &at_sums[position * width..][..width];
+            for [value, weight] in window {
+                let (from, to) = order(sample * layer.input.length + value, *weight);
+                let (factors, out) = (&factors[from..][..width], &mut out[to..][..width]);
+                for x in (0..width / PANEL).map(|index| index * PANEL) {
+                    store(panel(at_sums, x).mul_add(panel(factors, x), panel(out, x)), out, x);
                 }
             }
         }
-    });
+    }
 }

@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use crate::error::{Result, ensure};
 use crate::model::record::{ANY, Record};
+use crate::nn::buffer::Buffer;
 use crate::nn::descriptor::Scratch;
 use crate::nn::layer::BATCH;
 use crate::nn::network::Network;
@@ -33,7 +34,7 @@ pub struct Trainer {
     classes: usize,
     optimiser: AdamW,
     /// See [`Model::transpose`].
-    transposed: Vec<f32>,
+    transposed: Buffer<f32>,
     gradients: [Gradient; SHARDS],
     /// Shards that run in turn share their activations' memory, which so stays in cache.
     workspace: Workspace,
