@@ -166,9 +166,9 @@ class Learner:
         """The detector with its pretrained stage, if the recipe has one."""
         if self._last_stage is None:
             return parts
-        _, copies, scenes, _, _, effort, step = self._round
+        _, copies, scenes, _, presumed, effort, step = self._round
         report = self._reporter(f"{step} the last stage")
-        return self._last_stage.learn(parts, copies, scenes, effort, report)
+        return self._last_stage.learn(parts, copies, scenes, effort, report, presumed)
 
     def _reporter(self, step: str) -> Callable[[float], None]:
         def report(done: float) -> None:
