@@ -1,3 +1,4 @@
+import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -5,7 +6,9 @@ import cv2
 import dotboost
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from dotboost import DotboostError, Matcher
+from dotboost.cli import main
 from drawn import assert_same, background
 from shapes import BRACKET, CROSS, circle, draw, ground, photo, rectangle, template
 
@@ -268,3 +271,14 @@ def test_a_bad_template_is_refused(arguments, cause):
 def test_real_parts(real_data, name, counts):
     matcher = Matcher().add(real_data / f"parts/{name}-template.png")
     assert len(matcher.match(next(real_data.glob(f"parts/{name}-scene.*")))) in counts
+
+
+def test_the_command_teaches_from_a_box_and_narrows_a_saved_matcher(tmp_path, monkeypatch):
+    def angles(command):
+        result = CliRunner().invoke(main, command.split(), catch_exceptions=False)
+        return sorted(round(one["angle"]) for one in json.loads(result.stdout)["detections"])
+
+    monkeypatch.chdir(tmp_path)
+    cv2.imwrite("photo.png", scene([((80, 70), 0), ((230, 160), 50)], image=ground()))
+    assert angles("match photo.png photo.png --box 25 20 135 120 --save part") == [0, 50]
+    assert angles("match part photo.png --angles 40 60 --class photo") == [50]

@@ -6,7 +6,7 @@ import pytest
 from dotboost import DotboostError, Matcher
 from dotboost.matcher.build import builder, self_test
 from dotboost.matcher.build.masks import MODES
-from drawn import background
+from drawn import background, paste, sprite
 from pasting import assert_found, filmed, pasted, plain, reduced
 
 OUTLINE = np.int32([(28, 36), (284, 24), (292, 150), (180, 176), (150, 292), (36, 270)])
@@ -41,11 +41,40 @@ def test_tick_boxes_cropped_with_no_margin():
 @pytest.mark.parametrize("ground", [(70, 50, 30), (250, 250, 250)])
 def test_a_sprite_trimmed_to_its_alpha(ground):
     outline = np.int32([(0, 0), (19, 0), (19, 7), (8, 7), (8, 21), (0, 21)])
-    sprite = cv2.fillPoly(np.zeros((22, 20, 4), np.uint8), [outline], (60, 190, 90, 255))
-    scene, centres = pasted([sprite] * 16, ground)
-    matcher = Matcher().add(sprite)
+    picture = cv2.fillPoly(np.zeros((22, 20, 4), np.uint8), [outline], (60, 190, 90, 255))
+    scene, centres = pasted([picture] * 16, ground)
+    matcher = Matcher().add(picture)
     assert_found(matcher.match(scene), centres, angles=0)
-    np.testing.assert_array_equal(matcher.templates[0].mask, sprite[..., 3] > 0)
+    np.testing.assert_array_equal(matcher.templates[0].mask, picture[..., 3] > 0)
+
+
+def test_a_sprite_whose_outline_runs_beside_a_stronger_edge():
+    matcher = Matcher().add(sprite("badge"), angles=(-10, 10), scales=(0.38, 0.7))
+    for side in range(56, 82, 3):
+        scene = background(side)
+        paste(scene, "badge", (150, 120), (side, side))
+        assert matcher.match(scene).scale == pytest.approx([side / 120], abs=0.01)
+
+
+def test_a_large_crop_of_small_print_is_found_in_its_page():
+    rng, page = np.random.default_rng(0), plain(640, 480, 245)
+    for y in range(16, 480, 17):
+        words = "".join(rng.choice(list("abcdefghiklmnoprstu   "), 95))
+        cv2.putText(page, words, (4, y), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (25,) * 3, 1, cv2.LINE_AA)
+    for x, y in rng.integers(0, 300, (3, 2)).tolist():
+        found = Matcher().add(page, box=(x, y, x + 230, y + 150)).match(page)
+        assert_found(found[:1], np.array([(x + 115, y + 75)]), angles=0, pixels=0.02)
+
+
+def test_the_drawing_shows_the_fitted_edges_and_the_direction():
+    scene, ((x, y),) = pasted([part()], 60, [90])
+    drawing = Matcher().add(part()).match(scene).draw(scene)
+    edges = cv2.dilate(cv2.Canny(scene, 50, 100), np.ones((3, 3))) > 0
+    marked = (drawing == (255, 0, 255)).all(axis=2)
+    assert marked.sum() == (marked & edges).sum() > 100
+    changed = (drawing != scene).any(axis=2)[:, int(x)]
+    assert changed[int(y) - 20 : int(y)].all()
+    assert not changed[int(y) + 3 : int(y) + 20].any()
 
 
 @pytest.mark.parametrize("width", [2, 5])
@@ -82,7 +111,7 @@ def test_noise_of_a_third_of_the_contrast(template_noise):
     assert_found(matcher.match(filmed(scene, 15)), centres, angles=ANGLES, degrees=2)
 
 
-@pytest.mark.parametrize("count", [3])
+@pytest.mark.parametrize("count", [3, 8])
 def test_glints_that_differ_on_every_copy(count):
     def shiny(seed):
         rng, picture = np.random.default_rng(seed), part(120, 50)

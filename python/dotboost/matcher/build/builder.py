@@ -145,7 +145,7 @@ def _without_views(levels: list[_Level], scored: int, settings: Settings) -> Tem
             pixels,
             from_anchor(appearance.detail_points(picture, contrast), 1),
             None if picture.background == "none" else mask[..., None] * np.uint8(255),
-            mask_given=picture.background == "masked",
+            mask_given=picture.mask_given,
         ),
     )
 

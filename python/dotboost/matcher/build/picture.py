@@ -45,6 +45,8 @@ class Picture:
     margin: int = 0
     # The size of its pixels in the template's own.
     pixel: float = 1.0
+    # True if the user gave the mask, even one that is on everywhere.
+    mask_given: bool = False
 
     @classmethod
     def of(
@@ -61,8 +63,8 @@ class Picture:
             raise DotboostError(f"a template's sides may be at most {MAX_SIDE} pixels")
         inside = None if mask is None else _as_mask(mask, whole.shape[:2], part)
         if opaque is not None and not opaque[part].all():
-            return cls._of_sprite(image, opaque[part], inside)
-        picture = cls._of_photo(image, inside)
+            return replace(cls._of_sprite(image, opaque[part], inside), mask_given=True)
+        picture = replace(cls._of_photo(image, inside), mask_given=inside is not None)
         glints = foreground.glints(image, picture.mask)
         # With no other outline, the spots are the object.
         if picture.background == "none" or not is_solid(picture.mask & ~glints):

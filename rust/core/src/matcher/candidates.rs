@@ -20,9 +20,11 @@ const STRONG_SHARE: f32 = 0.85;
 /// A square whose side is this share of a template's radius has room for the centres of only one or
 /// two objects. So few hits are tried in each, which bounds the time for a scene full of mesh or text.
 const AREA_SIDE: f32 = 0.8;
-const PER_AREA: usize = 5;
-/// Nor do more than this many of them share an angle, lest a repeating pattern crowd out the others.
-const PER_ANGLE: usize = 3;
+const PER_AREA: [usize; 2] = [5, 32];
+/// Between those limits, an area gets a hit for each so many of its pixels.
+const PIXELS_PER_HIT: f32 = 1000.0;
+/// This many are kept for other angles, lest a repeating pattern crowd them out.
+const FOR_OTHER_ANGLES: usize = 2;
 
 /// A template that one call looks for, with its index among the matcher's.
 #[derive(Clone, Copy)]
@@ -71,7 +73,7 @@ pub fn scan(
         let keys = hits.iter().enumerate().map(|(index, hit)| {
             let (target, view, _) = views[hit.cascade];
             let Target { template, .. } = targets[target];
-            let side = AREA_SIDE * template.radius * template.scales[0];
+            let side = area_side(template);
             let [column, row] = hit.rect.centre().map(|at| (at / side) as u16);
             let shortfall = (1.0 - f32::from(hit.score) / view.cells) * f32::from(u16::MAX);
             (
@@ -110,18 +112,24 @@ pub fn scan(
     Ok(candidates)
 }
 
+fn area_side(template: &Template) -> f32 {
+    AREA_SIDE * template.radius * template.scales[0]
+}
+
 /// Adds the first few of one area's hits, leaving out those that are next to a better one.
 fn keep_best(targets: &[Target], hits: impl Iterator<Item = Candidate>, kept: &mut Vec<Candidate>) {
     let first = kept.len();
     for hit in hits {
-        let (better, radius) = (&kept[first..], targets[hit.target].template.radius);
-        if better.len() == PER_AREA {
+        let (better, template) = (&kept[first..], targets[hit.target].template);
+        let (radius, room) = (template.radius, area_side(template).powi(2) / PIXELS_PER_HIT);
+        let most = (room as usize).clamp(PER_AREA[0], PER_AREA[1]);
+        if better.len() == most {
             return;
         }
         let is_parallel = |other: &&Candidate| {
             other.pose.turn_to(hit.pose) * radius < SUPPRESSION_CELLS * hit.cell
         };
-        if better.iter().filter(is_parallel).count() == PER_ANGLE {
+        if better.iter().filter(is_parallel).count() == most - FOR_OTHER_ANGLES {
             continue;
         }
         let is_near = |other: &Candidate| {

@@ -3,8 +3,9 @@
 //! 1. `candidates`: a coarse scan for the `views` of each `template`, within the call's `limits`.
 //! 2. `verify`: the template's `edges` are found and its `pose` fitted by `least_squares`. Then
 //!    its `outline` and the `appearance` of its `patches` give the confidence.
-//! 3. `duplicates` are grouped by object. Its `marks` settle a template's `symmetry`, and the
-//!    `rivals` that remain are compared where they differ.
+//! 3. `duplicates` are grouped by object.
+//! 4. `settle`: a template's `marks` choose among the poses of its `symmetry`, and the `rivals`
+//!    that remain are compared where they differ.
 
 mod appearance;
 mod calibrated;
@@ -26,6 +27,7 @@ pub mod scene;
 mod search;
 #[cfg(feature = "train")]
 pub mod self_similarity;
+mod settle;
 mod statistics;
 mod symmetry;
 mod template;

@@ -20,6 +20,8 @@ use crate::runtime::Workspace;
 const SAME_OUTLINE: f32 = 0.96;
 /// And it is much alike, so that a search may settle on it by mistake, above this share.
 const ALIKE_OUTLINE: f32 = 0.75;
+/// This share of its detail must then stay in the picture, since no mark can lie in the rest.
+const DETAIL_KEPT: f32 = 0.9;
 /// A shifted outline repeats if what stays in the picture is alike, and that is this share of it.
 /// Shifts are tried this many pixels of the scored level apart, up to this share of the picture.
 const MIN_REPEATED: f32 = 0.55;
@@ -59,8 +61,13 @@ pub fn measure(record: Record) -> Result<Record> {
     let share = |pose| fitter.probe(level, usize::MAX, pose, Probe::Narrow).share(TOLERANCE);
     let unturned = share(home);
     // `None` for a round part.
-    let folds = |least: f32| {
-        let holds = |turn: f32| share(home.turned(centre, turn)) >= least * unturned;
+    let folds = |least: f32, kept: f32| {
+        let holds = |turn: f32| {
+            let map = Homography::rotation(centre, turn);
+            let inside = picture.details.iter().filter(|at| picture.contains(map.apply(**at)));
+            share(home.turned(centre, turn)) >= least * unturned
+                && inside.count() as f32 >= kept * picture.details.len() as f32
+        };
         let most = (TAU * template.radius / level.pixel / MIN_PITCH) as usize;
         let fold_holds = |folds: &usize| {
             let multiples = MULTIPLES.iter().filter(|multiple| *multiple < folds);
@@ -69,7 +76,7 @@ pub fn measure(record: Record) -> Result<Record> {
         let is_round = ODD_TURNS.into_iter().all(holds);
         (!is_round).then(|| (2..=most.min(MAX_FOLDS)).rev().find(fold_holds).unwrap_or(1))
     };
-    let (same, alike) = (folds(SAME_OUTLINE), folds(ALIKE_OUTLINE));
+    let (same, alike) = (folds(SAME_OUTLINE, 0.0), folds(ALIKE_OUTLINE, DETAIL_KEPT));
     let alike = alike.zip(same).map(|(alike, same)| if alike % same == 0 { alike } else { same });
     let steps = ((TAU * template.radius / ROUND_STEP) as usize).clamp(1, MAX_FOLDS);
     let count = alike.unwrap_or(steps);

@@ -59,6 +59,8 @@ pub struct Template {
     /// Whether dark and light, and whether hue, must be as in the picture.
     pub polarity: bool,
     pub colour: bool,
+    /// Whether its edges are surely the object's own, as on a plain ground or within a mask.
+    pub is_outlined: bool,
     /// Coarsest first. The last is at full resolution, and has the most points.
     pub levels: Vec<PyramidLevel>,
     /// The level at which a candidate is accepted or dropped.
@@ -128,6 +130,7 @@ impl Template {
             tilt,
             polarity: record.get("polarity")?,
             colour: record.get("color")?,
+            is_outlined: record.get("is_outlined")?,
             contrast,
             outline_length: (8 * levels[scored_level].edges.len()) as f32
                 * levels[scored_level].pixel,

@@ -40,6 +40,8 @@ const ENOUGH_EACH_WAY: f32 = 0.3;
 /// The most that confidence loses for what does not decide it: its other terms, and disagreement
 /// at full resolution. That ranks near equals, and costs a blurred or worn object little.
 pub const MINOR_WEIGHT: f32 = 0.1;
+/// The edges of a true match are off by up to this many samples, RMS, in an image with no noise.
+const CLOSE_FIT: f32 = 0.25;
 /// Refinement stops at a level that shows less than this share of what the scored one did.
 const MIN_REFINED_SHARE: f32 = 0.4;
 /// The middle lies elsewhere if it shows under the first share of its edges at the pose of the
@@ -213,12 +215,24 @@ impl<'a> Fitter<'a> {
     /// Takes a fit to a fraction of a pixel, and gives it its final confidence.
     pub fn refine(&self, fit: &mut Fit) {
         let finest = self.template.levels.last().expect("a template has a level");
-        let fine = self.descend(fit).map(|outline| self.score(finest, &outline, fit.pose));
+        let outline = self.descend(fit);
+        let fine = outline.as_ref().map(|outline| self.score(finest, outline, fit.pose));
         let (coarse, sharp) = (fit.score.confidence, fine.map_or(0.0, |fine| fine.confidence));
-        fit.score = Score {
-            confidence: sharp.max(coarse + MINOR_WEIGHT * (sharp - coarse)),
-            ..fine.unwrap_or(fit.score)
-        };
+        let confidence = sharp.max(coarse + MINOR_WEIGHT * (sharp - coarse));
+        let doubt = (1.0 - confidence) * self.misfit(outline.as_ref().unwrap_or(&fit.outline));
+        fit.score =
+            Score { confidence: (confidence - doubt).max(0.0), ..fine.unwrap_or(fit.score) };
+    }
+
+    /// How far edges are off beyond what noise explains, in samples. What shows of a hidden object
+    /// fits closely, unlike the part of a similar shape that happens to be near.
+    fn misfit(&self, outline: &OutlineFit) -> f32 {
+        if !self.template.is_outlined {
+            return 0.0;
+        }
+        let noise = self.scene.noise_at(outline.spacing) / outline.contrast().max(1.0);
+        let expected = CLOSE_FIT + noise * outline.edge_width().powi(2) / 2.0;
+        (outline.residual() / outline.spacing - expected).max(0.0)
     }
 
     /// A crop of a raised part also shows the surface under it, and parallax moves the two apart.

@@ -30,6 +30,7 @@ fn template(old: &Record) -> Result<Record> {
         "polarity": true,
         "color": true,
         "tilt": 0,
+        "is_outlined": false,
         "middle": [],
         "views": {},
     });
