@@ -8,7 +8,7 @@ from dotboost.geometry.warping import turning
 from dotboost.io.images import as_pixels, image_files
 from sets import folder
 
-_FINE = 16
+_FINE, _DISTANCE = 16, 6
 
 
 class Part(NamedTuple):
@@ -45,6 +45,17 @@ class Part(NamedTuple):
         cover = cover.reshape(side, _FINE, side, 1).mean(axis=1)
         patch = image[top : top + side, left : left + side]
         patch += cover * (self.colour - patch)
+
+    def leaning(self, tilt, axis):
+        """As seen from six times its size, leaning by `tilt` about an axis. Both are degrees."""
+        turn, (cos, sin) = turning(np.radians(axis)), turning(np.radians(tilt))[0]
+
+        def seen(polygon):
+            along, across = (polygon @ turn).T
+            depth = 1 + across * sin / (_DISTANCE * self.size)
+            return np.column_stack([along / depth, across * cos / depth]) @ turn.T
+
+        return self._replace(polygons=list(map(seen, self.polygons)), size=1.05 * self.size)
 
     def template(self):
         """On plain grey, with no mask."""
