@@ -59,8 +59,8 @@ def straightened_corners(grey: Bytes, grid: Array, board: _core.Calibration) -> 
             shifts.append(slopes @ (between * bell) / (slopes @ ((1 - between**2) * bell)))
     moved = board.to_pixels(np.ascontiguousarray(on_board + smoothing * np.transpose(shifts)))
     # A step as long as the smoothing has found no peak.
-    is_sound = (np.abs(shifts) < 1).all(axis=0) & np.isfinite(moved).all(axis=1)
-    return np.where(is_sound[:, None], moved, pixels).reshape(grid.shape)
+    is_sound = ((np.abs(shifts).T < 1) & np.isfinite(moved)).all(axis=1, keepdims=True)
+    return np.where(is_sound, moved, pixels).reshape(grid.shape)
 
 
 def board_points(counts: tuple[int, int]) -> Array:
