@@ -13,7 +13,7 @@ const SMALL: Rect = Rect([20.0, 30.0, 60.0, 70.0]);
 const LARGE: Rect = Rect([100.0, 20.0, 180.0, 100.0]);
 
 /// The badges that the saved detector was trained on: a red triangle in a light disc with a dark rim.
-fn badges(boxes: &[Rect]) -> Image {
+pub fn badges(boxes: &[Rect]) -> Image {
     Image::from_fn([200, 120, 3], |x, y, channel| {
         let mut colours = boxes.iter().filter_map(|rect| {
             let [x, y] = [(x, 0), (y, 1)]

@@ -1,4 +1,4 @@
-//! Imports point one way: down the list in lib.rs.
+//! Imports point one way: down the list in lib.rs, and never in a circle within a folder.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -69,4 +69,21 @@ fn a_module_uses_only_the_layers_before_its_own() {
         let downwards = layer(used[0].clone()).unwrap() < layer(user[0].clone()).unwrap();
         assert!(user[0] == used[0] || downwards, "{user:?} uses {used:?}");
     }
+}
+
+#[test]
+fn no_modules_use_each_other_in_a_circle() {
+    // A part may use its folder's own file, which holds what the parts share.
+    let mut pairs = imports();
+    pairs.retain(|(user, used)| !user.starts_with(used));
+    loop {
+        let users: BTreeSet<_> = pairs.iter().map(|(user, _)| user.clone()).collect();
+        let (used, count): (BTreeSet<_>, _) =
+            (pairs.iter().map(|(_, used)| used.clone()).collect(), pairs.len());
+        pairs.retain(|pair| used.contains(&pair.0) && users.contains(&pair.1));
+        if pairs.len() == count {
+            break;
+        }
+    }
+    assert!(pairs.is_empty(), "these form a circle: {pairs:?}");
 }

@@ -8,6 +8,7 @@ mod descriptor;
 mod detector;
 mod forest;
 mod layers;
+mod matcher;
 pub mod naive;
 mod network;
 mod orientation;

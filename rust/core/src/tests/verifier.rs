@@ -47,11 +47,15 @@ fn a_stage_blends_scores_and_classes_and_moves_the_box() {
     let (class, chance) = after.best_class();
     assert_near(&[class as f32, chance], &[0.0, 1.0 / (1.0 + (-2f32).exp())], 0.01);
 
-    let shares = json!({"score_weight": 0.5, "offset_weight": 0.5});
+    let shares = json!({"offset_weight": 0.5});
     let after = &verified(UPRIGHT, &outputs, shares, before())[0];
-    assert_near(&[after.score], &[5.5], 0.01);
+    assert_near(&[after.score], &[7.0], 0.01);
     assert_near(&after.region.rect.0, &[42.5, 18.0, 98.0, 36.5], 0.05);
     assert_eq!((after.best_class(), after.class_logits.len()), ((0, 1.0), 0));
+
+    // In a mirror, the left side's offset moves the right side, and the other way.
+    let after = &verified(UPRIGHT, &outputs, json!({"mirrored": true}), before())[0];
+    assert_near(&after.region.rect.0, &[22.0, 16.0, 75.0, 37.0], 0.05);
 }
 
 #[test]
