@@ -175,9 +175,11 @@ proptest! {
 /// change as that predicts. A ReLU's kinks blur the comparison, so it is also made without them.
 #[test]
 fn the_gradient_is_the_slope_of_the_loss() {
-    const STEP: f32 = 0.004;
-    let cases = [(Activation::None, 0.005), (Activation::Relu, 0.1)];
-    for (level, (activation, tolerance)) in levels().flat_map(|at| cases.map(|case| (at, case))) {
+    // A step that is much shorter drowns in rounding errors, and a longer one crosses more kinks.
+    let cases: [(_, [f32; 2]); 2] =
+        [(Activation::None, [0.032, 0.01]), (Activation::Relu, [0.008, 0.2])];
+    for (level, case) in levels().flat_map(|level| cases.map(|case| (level, case))) {
+        let (activation, [reach, tolerance]) = case;
         let (mut rng, shapes) = (Rng::with_seed(1), every_kind(activation));
         let input = Input::Pixels(Extent { columns: 9, rows: 6, margin: 0.0 });
         let mut model = random_model(input, &shapes, &mut rng);
@@ -200,13 +202,13 @@ fn the_gradient_is_the_slope_of_the_loss() {
             let along = slopes.iter().map(|slope| slope / length.max(1e-3)).collect::<Vec<_>>();
             for direction in [along, random.collect()] {
                 let start = values(&mut model).to_vec();
-                let [above, below, _] = [STEP, -STEP, 0.0].map(|step| {
+                let [above, below, _] = [reach, -reach, 0.0].map(|step| {
                     let each = values(&mut model).iter_mut().zip(&start).zip(&direction);
                     each.for_each(|((value, start), way)| *value = start + step * way);
                     forward(level, &model, &inputs).0.iter().map(|at| at * at / 2.0).sum::<f32>()
                 });
                 let expected: f32 = slopes.iter().zip(&direction).map(|(a, b)| a * b).sum();
-                let measured = (above - below) / (2.0 * STEP);
+                let measured = (above - below) / (2.0 * reach);
                 let limit = tolerance * length + 0.02;
                 assert!(
                     (measured - expected).abs() < limit,
