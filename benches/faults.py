@@ -103,7 +103,7 @@ def main():
     first = 0 if "--tuning" in sys.argv else 1000
     shares = np.mean(on_every_core(part_trial, range(first, first + SHAPES)), axis=0)
     named = [*zip(GROUNDS, shares, strict=True), ("all", shares.mean(axis=0))]
-    header = ["Background", "False verdicts, %", *(f"{flaw.title()}s found, %" for flaw in FLAWS)]
+    header = ["Background", "False verdicts, %", *(f"{flaw.title()} found, %" for flaw in FLAWS)]
     table("flaws", header, [[name.capitalize(), *map(percent, row)] for name, row in named])
     draw_guide()
 

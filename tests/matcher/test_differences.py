@@ -157,6 +157,13 @@ def test_what_a_mask_leaves_out_is_not_inspected():
         assert inspect(masked, photo(scene([FAULTS[fault]]))).verdicts == [verdict]
 
 
+def test_a_mask_that_is_on_everywhere_has_a_plain_surface_inspected():
+    surface = Matcher().add(sample(), mask=np.ones((110, 110), bool))
+    stained = scene([(circle(0, -46, 4), GROUND + 25)])
+    assert inspect(surface, photo(scene())).verdicts == ["good"]
+    assert inspect(surface, photo(stained)).verdicts == ["faulty"]
+
+
 def test_a_neighbour_does_not_hide_a_missing_hole(matcher):
     touched = draw(
         scene([FAULTS["missing hole"]], angle=0), [rectangle(16, 70)], (108, 120), colour=BODY
