@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from dotboost import Dataset, Detector, DotboostWarning, Recipe, _core
 from dotboost.detector.train.folds import choose_folds
-from dotboost.detector.train.held_out import likely_range
+from dotboost.detector.train.forecast import HeldOutSample
 from dotboost.detector.train.plan import enlarged, plan_for
 from dotboost.detector.train.scenes import Scene
 from dotboost.geometry import boxes
@@ -44,9 +44,13 @@ def test_repeats_do_not_flatter_labels_that_mean_nothing():
     assert Detector.train(data, replace(QUICK, effort=0.1)).estimate.ap50 < 0.3
 
 
-def test_the_range_narrows_with_more_objects():
-    (low, high), (closer_low, closer_high) = (likely_range(0.8, count) for count in (10, 200))
+@pytest.mark.parametrize("folds", [1, 3])
+def test_more_photos_give_a_narrower_range_and_a_bolder_estimate(folds):
+    few, many = (HeldOutSample(folds, count, 2 * count, 50) for count in (5, 24))
+    (low, high), (closer_low, closer_high) = few.likely_range(0.8), many.likely_range(0.8)
     assert low < closer_low < 0.8 < closer_high < high <= 1
+    assert few.expected(1, 0.6) < many.expected(1, 0.6) < 1
+    assert few.expected(0, 0.6) > many.expected(0, 0.6) > 0
 
 
 def test_hard_objects_get_a_larger_verifier_and_more_steps():

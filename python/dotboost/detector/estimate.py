@@ -8,6 +8,8 @@ class Estimate:
     """Accuracy on training images that were held out, before the model was finished on them all.
 
     Attributes:
+        ap50: The AP to expect on new images. It allows for the final model's further training, and
+            is less extreme than the measured one where the objects are few. So is `ap75`.
         ap50_range: The range that holds the AP50 on new images of the same kind about eight times
             in ten. Models saved by version 0.1 have none.
     """

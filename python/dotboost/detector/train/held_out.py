@@ -9,6 +9,7 @@ from dotboost.arrays import Flags, Floats, Indices
 from dotboost.data.sample import EVERY_CLASS, Label, Sample
 from dotboost.detector.estimate import Estimate
 from dotboost.detector.train.calibration import fit_calibration
+from dotboost.detector.train.forecast import USUAL_AP50, USUAL_AP75, HeldOutSample
 from dotboost.detector.train.mining import RECOVERABLE_IOU
 from dotboost.detector.train.parts import Calibration, DetectorParts
 from dotboost.detector.train.scenes import Scene
@@ -22,12 +23,8 @@ from dotboost.threads import parallel_map
 _LOWEST_THRESHOLD = 0.2
 # A detection that overlaps an object this much shows how boxes err, even if it does not count.
 _NEAR_IOU = 0.35
-# The standard normal quantile of a range that holds the truth eight times in ten.
-_Z = 1.28
 # The objects of one photo are alike, so no photo counts as more than this many independent ones.
 _OBJECTS_PER_PHOTO = 8
-# The deviation of AP50 from one training, and one sample of test images, to the next.
-_TRAINING_DEVIATION = 0.03
 # Each with the accuracy that it must gain. A high overlap can let more duplicates through than it
 # keeps objects apart. A nested box is usually a part of the object around it.
 _SUPPRESSION_CHANGES = (without_high_overlap, 1e-6), (with_nesting, 0.003)
@@ -123,20 +120,13 @@ def calibrated(
     threshold = round(max(_LOWEST_THRESHOLD, result.curve.best_threshold()[1] / 2), 2)
     precision, recall, _ = result.curve.at(threshold)
     independent = sum(min(len(scene.rects), _OBJECTS_PER_PHOTO) for scene in scenes)
-    likely = likely_range(result.ap50, independent)
-    estimate = Estimate(
-        len(scenes), result.curve.objects, result.ap50, result.ap75, precision, recall, likely
+    sample = HeldOutSample(
+        len(folds), len(scenes), independent, len(sizes) / len(parts.class_names)
     )
+    ap50, ap75 = sample.expected(result.ap50, USUAL_AP50), sample.expected(result.ap75, USUAL_AP75)
+    likely = sample.likely_range(ap50)
+    estimate = Estimate(len(scenes), result.curve.objects, ap50, ap75, precision, recall, likely)
     return replace(parts, calibration=calibration, threshold=threshold), estimate
-
-
-def likely_range(ap: float, objects: int) -> tuple[float, float]:
-    """Wilson's interval for a share of so many objects, widened for the noise of training."""
-    prior = _Z**2 / objects
-    middle = (ap + prior / 2) / (1 + prior)
-    sampling = np.sqrt(prior * ap * (1 - ap) + prior**2 / 4) / (1 + prior)
-    half = float(np.hypot(sampling, _Z * _TRAINING_DEVIATION))
-    return max(0.0, middle - half), min(1.0, middle + half)
 
 
 def _scored(folds: Sequence[Fold], calibration: Calibration) -> Evaluation:
