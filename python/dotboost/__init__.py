@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dotboost.errors import DotboostWarning as DotboostWarning
     from dotboost.evaluation.running import evaluate as evaluate
     from dotboost.loading import load as load
+    from dotboost.matcher.differences import Differences as Differences
     from dotboost.matcher.matches import Matches as Matches
     from dotboost.matcher.model import Matcher as Matcher
     from dotboost.metrics.coverage import Coverage as Coverage
@@ -34,6 +35,7 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Detections": "model.detections",
     "Detector": "detector.model",
+    "Differences": "matcher.differences",
     "DotboostError": "errors",
     "DotboostWarning": "errors",
     "Evaluation": "metrics.summary",

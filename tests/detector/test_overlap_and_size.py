@@ -1,5 +1,7 @@
 """Objects that only their overlap, their size or their surroundings tell apart."""
 
+from dataclasses import replace
+
 import cv2
 import dotboost
 import numpy as np
@@ -34,7 +36,9 @@ def test_a_label_that_covers_most_of_its_carton_is_an_object_of_its_own():
             cv2.rectangle(image, (centre - own).tolist(), (centre + own - 1).tolist(), colour, -1)
             yield [*(centre - own), *(centre + own)], name
 
-    assert_all_named(Detector.train(trays(25, 0, carton), QUICK), trays(6, 1, carton))
+    assert_all_named(
+        Detector.train(trays(25, 0, carton), replace(QUICK, effort=0.6)), trays(6, 1, carton)
+    )
 
 
 def test_classes_that_differ_only_in_size():

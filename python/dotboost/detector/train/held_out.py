@@ -77,7 +77,9 @@ def cascade_recall(fold: Fold) -> float:
     """The share of the objects that have a candidate near enough for the verifier to move it."""
     found = replace(fold, parts=replace(fold.parts, stages=[])).detections(None)
     each = zip(fold.scenes, found, strict=True)
-    near = [rects.nearest(scene.rects, _rects(own))[0] >= RECOVERABLE_IOU for scene, own in each]
+    near = [
+        rects.nearest(scene.rects, found_rects(own))[0] >= RECOVERABLE_IOU for scene, own in each
+    ]
     return float(np.concatenate(near).sum() / max(1, sum(map(len, near))))
 
 
@@ -140,7 +142,7 @@ def _compared(
 ) -> tuple[Floats, Floats, Indices, tuple[Floats, Floats]]:
     """Each detection's score, sides and outcome, whatever its class; then the sides of those that
     lie on an object, and of those objects."""
-    own = _rects(found)
+    own = found_rects(found)
     ignore = scene.ignore if found.corners is None else boxes.corners(scene.ignore)
     overlaps = np.array([LEAST_IOU, _NEAR_IOU])
     outcome, near = match(rects.shapes(own), rects.shapes(scene.rects), ignore, overlaps)
@@ -155,7 +157,8 @@ def _compared(
     return found.confidence, sides, outcome, (sides[whole], np.maximum(rects.parts(true)[1], 1))
 
 
-def _rects(found: Detections) -> Floats:
+def found_rects(found: Detections) -> Floats:
+    """The boxes of detections, turned if they are."""
     return found.xyxy if found.corners is None else rects.from_corners(found.corners)
 
 

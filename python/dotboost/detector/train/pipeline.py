@@ -19,6 +19,7 @@ from dotboost.detector.train.held_out import (
     held_out_accuracy,
     with_best_suppression,
 )
+from dotboost.detector.train.label_noise import without_overlooked
 from dotboost.detector.train.learner import Learner, Setup
 from dotboost.detector.train.parts import DetectorParts
 from dotboost.detector.train.plan import enlarged, plan_for
@@ -107,6 +108,8 @@ def _cross_validated(
             if larger := enlarged(setup.plan, *figures, len(setup.training_set.examples)):
                 setup = replace(setup, plan=larger)
                 fold = replace(fold, parts=learner.learn_verifier(larger))
+        if setup.recipe.verify:
+            scenes = without_overlooked(scenes, fold)
         held_out.append(replace(fold, parts=learner.learn_last_stage(fold.parts)))
 
     # A cascade's scores drift with each pass, so without a verifier the calibration fits only one
