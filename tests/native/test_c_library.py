@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import fields
+from importlib import metadata
 
 import cv2
 import dotboost
@@ -94,14 +95,20 @@ def test_options_mean_what_they_do_in_python(name, options, fresh, report):
     assert columns != report(model, scene)
 
 
-def test_a_mask_and_a_prior_narrow_the_search(fresh, report, tmp_path):
+def test_a_mask_narrows_a_match(fresh, report, tmp_path):
     scene, mask = cv2.imread(fresh / "scene.png"), np.zeros((240, 320), np.uint8)
     mask[180:220, 140:180] = 7
     mask.tofile(tmp_path / "mask")
-    parts, detector, prior = (fresh / f"{name}.dotboost" for name in ("parts", "detector", "prior"))
+    parts = fresh / "parts.dotboost"
     assert_equal(report(parts, scene, mask=tmp_path / "mask"), search(parts, scene, region=mask))
-    expected = search(detector, scene, threshold=0, prior=dotboost.load(prior))
-    assert_equal(report(detector, scene, threshold=0, prior=prior), expected)
+
+
+def test_a_prior_narrows_a_detectors_search(saved, report):
+    detector, prior = saved / "detector-1.dotboost", saved / "prior-1.dotboost"
+    scene = cv2.imread(saved / "scene.png")
+    columns = report(detector, scene, threshold=0, prior=prior)
+    assert_equal(columns, search(detector, scene, threshold=0, prior=dotboost.load(prior)))
+    assert columns != report(detector, scene, threshold=0)
 
 
 def test_classes_and_a_calibration(fresh, report):
@@ -121,7 +128,7 @@ def test_misuse_is_refused_with_no_memory_error_or_leak(install, saved, fresh, t
     version, _ = run(
         *valgrind, program, *models, fresh / "plane.dotboost", saved / "scene.ppm"
     ).split()
-    assert [version] == install.pkg_config("--modversion") == [dotboost.__version__]
+    assert [version] == install.pkg_config("--modversion") == [metadata.version("dotboost")]
 
 
 def test_the_header_is_current():
