@@ -86,7 +86,7 @@ def widest(overlaps: Sequence[Overlap]) -> Overlap:
 
 
 def _limit(ious: Floats, containments: Floats) -> Overlap:
-    iou, containment = (np.quantile(own, _ALLOWED) for own in (ious, containments))
+    iou, containment = (float(np.quantile(own, _ALLOWED)) for own in (ious, containments))
     witnesses = min(len(ious), max(_HIGH_COUNT, round(_HIGH_SHARE * len(ious))))
     iou = min(iou, max(_HIGH_IOU, np.sort(ious)[-witnesses]))
     return Overlap(
