@@ -8,7 +8,7 @@ NAMES = [
     *("suite", "wide", "accuracy", "stages", "limits", "scaling", "batch", "unchecked"),
     *("partial_labels", "labelling", "loading", "faults"),
     *("paper_masks", "paper_table", "paper_steps"),
-    *("matcher_accuracy", "matcher_speed", "matcher_views", "prior_recall", "hog"),
+    *("matcher_accuracy", "matcher_speed", "matcher_views", "matcher_tilt", "prior_recall", "hog"),
     *("calibrated", "native"),
 ]
 
