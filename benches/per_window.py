@@ -16,7 +16,7 @@ _WINDOWS = 60_000
 def objects_and_scenes(name, split):
     data = load(name, split)
     scenes = [Scene(_core.Pyramid(s.image()), s.xyxy, s.class_id, s.ignore) for s in data]
-    return Regions.grouped([scene.pixels for scene in scenes], [s.xyxy for s in scenes]), scenes
+    return Regions.grouped([scene.pixels for scene in scenes], [s.rects for s in scenes]), scenes
 
 
 def test_samples(name, detector):

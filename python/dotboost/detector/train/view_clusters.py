@@ -38,6 +38,7 @@ def cluster_views(
         return np.zeros(len(regions), np.int64)
     from sklearn.cluster import KMeans
     from sklearn.manifold import LocallyLinearEmbedding
+    from sklearn.preprocessing import StandardScaler
     from threadpoolctl import threadpool_limits
 
     hog = _core.Descriptor(8, 8, 1).describe(regions.raw)[:, :_DIRECTIONS].reshape(len(regions), -1)
@@ -47,6 +48,8 @@ def cluster_views(
             n_neighbors=min(_NEIGHBOURS, len(hog) - 1), eigen_solver="dense"
         )
         plane = embedding.fit_transform(hog.astype(np.float64))
+        # If no neighbours join two views, the axis that parts them comes out at an arbitrary scale.
+        plane = StandardScaler().fit_transform(plane)
         return (
             KMeans(count, n_init=4, random_state=rng.integers(1 << 31))
             .fit_predict(plane)
