@@ -86,10 +86,11 @@ def test_soft_spots_are_found_once_and_noise_is_not(width):
     assert_found(Matcher().add(filmed(spot, 3, seed=1)).match(filmed(scene, 3)), centres, angles=0)
 
 
-def test_concentric_rings_are_found_once():
-    picture = plain(400, 400, 125)
-    for ring, radius in enumerate(range(184, 0, -14)):
-        cv2.circle(picture, (200, 200), radius, (185 - 120 * (ring % 2),) * 3, -1)
+@pytest.mark.parametrize(("side", "width"), [(400, 14), (920, 16)])
+def test_concentric_rings_are_found_once(side, width):
+    picture = plain(side, side, 125)
+    for ring, radius in enumerate(range(side // 2 - 16, 0, -width)):
+        cv2.circle(picture, (side // 2,) * 2, radius, (185 - 120 * (ring % 2),) * 3, -1)
     scene, centres = pasted([reduced(picture)] * 4, 125)
     assert_found(Matcher().add(filmed(reduced(picture))).match(filmed(scene)), centres, angles=0)
 

@@ -42,6 +42,8 @@ _SCORED_SIZE = 90
 # Edges are sharp with the first share of the contrast that they have at half the size. Under the
 # second they are so blurred that noise decides where they lie.
 _SHARP, _BLURRED = 0.82, 0.62
+# Above this they are too close together to show at half the size.
+_TOO_FINE = 2
 # The object's size in the coarse search, in pixels, and the least size of those pixels.
 _COARSE_SIZE, _MIN_STEP = 34, 0.7
 # A coarser level still shows the shape if it keeps this share of the outline's length, and if this
@@ -184,12 +186,17 @@ def _extent(rows: Floats) -> float:
 
 
 def _scored_level(levels: list[_Level]) -> int:
-    """The finest level where the object is small enough. Soft edges need half the size."""
+    """The finest level where the object is small enough, or the last that shows its edges.
+
+    Soft edges need half the size.
+    """
     contrasts = [np.average(rows[:, CONTRAST], weights=rows[:, WEIGHT]) for _, rows in levels]
     for index, (_, rows) in enumerate(levels[:-1]):
         sharpness = contrasts[index] / contrasts[index + 1]
         if sharpness < _BLURRED and len(levels[index + 1].edges) >= 2 * _MIN_POINTS:
             continue
+        if sharpness > _TOO_FINE:
+            return index
         if _extent(rows) <= (_SCORED_SIZE if sharpness >= _SHARP else _SCORED_SIZE / 2):
             return index
     return len(levels) - 1
