@@ -23,7 +23,7 @@ CACHE = Path(__file__).parent / "cache"
 SUITE = ["cars", "faces", "cards", "chess", "cells", "signs"]
 WIDE_SUITE = [
     *("cars", "faces", "cards-classes", "chess-classes", "cells-classes", "signs"),
-    *("craters", "solar", "boards-classes"),
+    *("craters", "solar", "boards"),
 ]
 
 

@@ -88,7 +88,7 @@ def fitted(pixels: Floats) -> tuple[list[int], list[int]]:
 
 def backbone(tensors: Tensors, bottlenecks: int) -> list[Layer]:
     """The network's layers down to a stride of 16, with so many inverted bottlenecks there."""
-    layers = [_layer(tensors, *names, stride, "relu") for *names, stride in _STEM]
+    layers = [_layer(tensors, weights, norm, stride, "relu") for weights, norm, stride in _STEM]
     _adapt_to_core_pixels(layers[0])
     for block in range(bottlenecks):
         block_input = len(layers) - 1
