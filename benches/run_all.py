@@ -6,7 +6,7 @@ from pathlib import Path
 
 NAMES = [
     *("suite", "wide", "accuracy", "stages", "limits", "scaling", "batch", "unchecked"),
-    *("partial_labels", "labelling", "loading", "faults"),
+    *("partial_labels", "labelling", "labelling_speed", "loading", "faults"),
     *("paper_masks", "paper_table", "paper_steps"),
     *("matcher_accuracy", "matcher_speed", "matcher_views", "matcher_tilt", "prior_recall", "hog"),
     *("calibrated", "native"),

@@ -111,7 +111,7 @@ class OutputFile:
         return self._encoded[path]
 
     def _name_of(self, image: Path) -> str:
-        return os.path.relpath(image, self.path.parent).replace(os.sep, "/")
+        return coco.relative_name(image, self.path.parent)
 
     def _path_of(self, name: str) -> Path:
         return Path(os.path.normpath(self.path.parent / name))

@@ -132,7 +132,7 @@ def write(path: Path, samples: Sequence[Sample], class_names: Sequence[str]) -> 
         if sample.path is None:
             write_image(file, sample.image())
         width, height = read_header(file).upright_size
-        name = _relative(file, path.parent)
+        name = relative_name(file.parent.resolve() / file.name, path.parent.resolve())
         images.append({"id": image_id, "file_name": name, "width": width, "height": height})
         images[-1] |= coverage_keys(sample)
         for label in sample.labels:
@@ -147,13 +147,12 @@ def write(path: Path, samples: Sequence[Sample], class_names: Sequence[str]) -> 
     write_file(path, json.dumps(coco).encode())
 
 
-def _relative(file: Path, folder: Path) -> str:
+def relative_name(file: Path, folder: Path) -> str:
     """The file's path from the folder; or its whole path, if it is on another Windows drive."""
-    whole = file.parent.resolve() / file.name
     try:
-        return Path(os.path.relpath(whole, folder.resolve())).as_posix()
+        return Path(os.path.relpath(file, folder)).as_posix()
     except ValueError:
-        return whole.as_posix()
+        return file.as_posix()
 
 
 def _bbox(box: Sequence[float]) -> list[float]:
