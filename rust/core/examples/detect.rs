@@ -59,7 +59,9 @@ fn run(model: &Path, image: &Path) -> Result<(), Box<dyn Error>> {
 }
 
 /// A binary PPM or PGM file's samples, its width and height, and its format.
-fn read_ppm(path: &Path) -> Result<(DecodingResult, (usize, usize), PixelFormat), Box<dyn Error>> {
+type Ppm = (DecodingResult, (usize, usize), PixelFormat);
+
+fn read_ppm(path: &Path) -> Result<Ppm, Box<dyn Error>> {
     let unlimited = DecoderOptions::default().set_max_width(1 << 16).set_max_height(1 << 16);
     let mut decoder = PPMDecoder::new_with_options(ZCursor::new(std::fs::read(path)?), unlimited);
     let samples = decoder.decode().map_err(|error| format!("{error:?}"))?;

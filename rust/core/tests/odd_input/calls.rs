@@ -111,7 +111,8 @@ fn call_oddly(model: &Model, image: &Image, rng: &mut Rng) -> Result<usize> {
     let threshold = if rng.bool() { Some(0.0) } else { sometimes(rng, number) };
     match model {
         Model::Detector(model) => {
-            let proposals = sometimes(rng, |rng| (0..rng.u8(..)).map(|_| rect(rng)).collect());
+            let proposals: Option<Vec<_>> =
+                sometimes(rng, |rng| (0..rng.u8(..)).map(|_| rect(rng)).collect());
             // Sizes of a few pixels are legal, but enlarge the image many times.
             let size = |rng: &mut Rng| Some(number(rng)).filter(|size| !(1.0..12.0).contains(size));
             let options = DetectOptions {
@@ -119,7 +120,7 @@ fn call_oddly(model: &Model, image: &Image, rng: &mut Rng) -> Result<usize> {
                 min_size: sometimes(rng, size).flatten(),
                 max_size: sometimes(rng, size).flatten(),
                 region: sometimes(rng, rect),
-                proposals: proposals.as_ref().map(Vec::as_slice),
+                proposals: proposals.as_deref(),
             };
             Ok(model.detect(image, &options)?.len())
         }
