@@ -30,6 +30,13 @@ def test_a_small_icon_is_found_on_every_pixel_phase_with_any_mask_learning(mode)
         assert_found(matcher.match(scene), centres, pixels=0.1)
 
 
+def test_a_pixel_sharp_rectangle_is_found_at_every_shift():
+    picture = cv2.rectangle(plain(160, 120, 0), (60, 30), (139, 77), (220,) * 3, -1)
+    matcher = Matcher().add(picture)
+    counts = {len(matcher.match(np.roll(picture, by, (0, 1)))) for by in np.ndindex(8, 8)}
+    assert counts == {1}
+
+
 def test_tick_boxes_cropped_with_no_margin():
     empty = cv2.rectangle(plain(16, 16, 255), (0, 0), (15, 15), (100,) * 3)
     ticked = cv2.polylines(empty.copy(), [np.int32([(4, 8), (7, 11), (12, 4)])], False, (30,) * 3)

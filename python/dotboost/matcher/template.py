@@ -152,7 +152,7 @@ class Template:
     @cached_property
     def edge_points(self) -> Floats:
         """The edge points that matter to a match, as (n, 2), in the picture's coordinates."""
-        return main_points(self.levels[-1].edges) + np.float32(self.anchor)
+        return main_points(self.levels[-1].edges) + np.array(self.anchor, np.float32)
 
 
 def is_main(edges: Floats) -> Flags:

@@ -49,6 +49,8 @@ _COARSE_SIZE, _MIN_STEP = 34, 0.7
 # A coarser level still shows the shape if it keeps this share of the outline's length, and if this
 # share of its edges are no aliases.
 _SHOWN, _STABLE = 0.3, 0.8
+# A round part has an angle if some turn changes this many of its marks.
+_MIN_CHANGE = 0.5
 # The coarse search's pixels at each try, as shares of the first choice.
 _STEP_TRIES = (1, 0.71, 0.5, 0.35)
 
@@ -78,7 +80,7 @@ def build(picture: Picture, settings: Settings, learning: MaskLearning) -> Templ
     for step in sorted({max(_MIN_STEP, first_step * share) for share in _STEP_TRIES}, reverse=True):
         used = levels[: 1 + int(np.clip(round(np.log2(step)), scored, coarsest))]
         template = _without_views(used, scored, settings)
-        symmetry = best.symmetry if best else Symmetry(**_core.measure_symmetry(template))
+        symmetry = best.symmetry if best else _symmetry(template)
         template = replace(template, symmetry=symmetry)
         template = replace(template, views=make_views(picture, template, step, learning))
         result = self_test.run(picture, template)
@@ -93,6 +95,15 @@ def build(picture: Picture, settings: Settings, learning: MaskLearning) -> Templ
             "corners, or narrow `angles` and `scales`"
         )
     return best
+
+
+def _symmetry(template: Template) -> Symmetry:
+    symmetry = Symmetry(**_core.measure_symmetry(vars(template)))
+    if not symmetry.is_round or np.max(np.asarray(symmetry.changes)) >= _MIN_CHANGE:
+        return symmetry
+    # Shifted rings look alike too, but the marks of that would give a round part a chance angle.
+    none = np.empty((0, 2), np.float32)
+    return replace(symmetry, marks=none, repeats=none)
 
 
 def _without_views(levels: list[_Level], scored: int, settings: Settings) -> Template:
@@ -176,7 +187,9 @@ def _middle_edges(picture: Picture) -> _Level:
 def _hull(rows: Floats) -> Floats:
     """A convex polygon a pixel outside the edges that matter, clockwise on screen."""
     padded = main_points(rows)[:, None] + np.array([[-1, 0], [0, -1], [1, 0], [0, 1]], np.float32)
-    return cv2.approxPolyDP(cv2.convexHull(padded.reshape(-1, 2)), 0.5, True)[:, 0]
+    return np.asarray(
+        cv2.approxPolyDP(cv2.convexHull(padded.reshape(-1, 2)), 0.5, True), np.float32
+    )[:, 0]
 
 
 def _extent(rows: Floats) -> float:

@@ -1,7 +1,7 @@
 """A template's picture, with what is known about each of its pixels."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal, Self, cast
 
 import cv2
 import numpy as np
@@ -145,7 +145,7 @@ class Picture:
 def depth(mask: Flags) -> Floats:
     """Each pixel's distance from the nearest one outside the mask or the picture."""
     padded = np.pad(mask, 1).astype(np.uint8)
-    return cv2.distanceTransform(padded, cv2.DIST_L2, 3)[1:-1, 1:-1]
+    return np.asarray(cv2.distanceTransform(padded, cv2.DIST_L2, 3), np.float32)[1:-1, 1:-1]
 
 
 def is_solid(mask: Flags) -> bool:
@@ -163,7 +163,9 @@ def _slices(box: ArrayLike | None, shape: tuple[int, ...]) -> tuple[slice, slice
     if box is None:
         return np.s_[:height, :width]
     x0, y0, x1, y1 = (
-        np.rint(boxes.as_boxes([box], "box")).ravel().tolist() if np.size(box) else [0] * 4
+        np.rint(boxes.as_boxes(cast("ArrayLike", [box]), "box")).ravel().tolist()
+        if np.size(box)
+        else [0] * 4
     )
     if not (0 <= x0 < x1 <= width and 0 <= y0 < y1 <= height):
         raise DotboostError(

@@ -55,7 +55,7 @@ def run(picture: Picture, template: Template) -> Result:
     )
 
     matcher = _core.Matcher({"threshold": _THRESHOLD, "coder": CODER, "templates": [template]})
-    matches = matcher.find(scene)
+    matches = matcher.find(np.asarray(scene, np.uint8))
     # A symmetric part may be reported at another angle, but its centre stays.
     centre = np.add(template.anchor, template.symmetry.centre)
     wanted = linear @ (centre + picture.margin) + shifts + np.outer(range(copies), (0, side))

@@ -32,6 +32,9 @@ _DIRECTION_BITS = np.uint8(0x7F)
 _PASSING, _MIN_SHARE = 3, 0.53
 # And it is at most this share of what the worst shifted copy of the view scores.
 _COPY_MARGIN = 0.75
+# A sharp, upright edge may fill one row of cells where a turned one fills two. So the views nearest
+# each quarter turn need at most this share of their cells.
+_UPRIGHT_SHARE = 0.45
 # The shifts of those copies, in pixels: the corners of a cell's reach.
 _PHASES = 0.9 * np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
 
@@ -64,10 +67,12 @@ def make_views(picture: Picture, template: Template, step: float, learning: Mask
             chosen = np.unravel_index(order[strength.flat[order] > 0], strength.shape)
             if not len(chosen[0]):
                 continue
-            places, positives = np.column_stack(chosen), copies[:, *chosen].T
+            places, positives = np.column_stack(chosen), copies[:, chosen[0], chosen[1]].T
             bits, negatives = learning.thin(grid[chosen], positives, places)
             own = np.column_stack([places, bits])[bits > 0]
             needed = _threshold(len(own), similarities(bits, positives), negatives)
+            if abs(np.sin(2 * angle)) < 1.01 * np.sin(angle_pitch):
+                needed = min(needed, max(1, int(_UPRIGHT_SHARE * len(own))))
             poses.append((layer, angle, scale, stretch.real, stretch.imag))
             counts.append((*grid.shape[::-1], len(own), needed))
             cells.append(own[spread_order(own[:, :2] - np.array(grid.shape) / 2)])
