@@ -12,7 +12,7 @@ from dotboost.geometry.warping import turning, warped
 from dotboost.matcher.build.edges import spread_order
 from dotboost.matcher.build.masks import CODER, ERROR_SHARE, SEARCH, MaskLearning, similarities
 from dotboost.matcher.build.picture import Picture
-from dotboost.matcher.template import Template, Views
+from dotboost.matcher.template import NORMAL, Template, Views
 
 MAX_VIEWS = 20_000
 _CELL = CODER.cell_pixels
@@ -35,6 +35,8 @@ _COPY_MARGIN = 0.75
 # A sharp, upright edge may fill one row of cells where a turned one fills two. So the views nearest
 # each quarter turn need at most this share of their cells.
 _UPRIGHT_SHARE = 0.45
+# That costs time, so it is done only if this share of the edges lie within this slope of an axis.
+_MOSTLY_UPRIGHT, _UPRIGHT_SLOPE = 0.6, 0.05
 # The shifts of those copies, in pixels: the corners of a cell's reach.
 _PHASES = 0.9 * np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
 
@@ -49,6 +51,8 @@ def make_views(picture: Picture, template: Template, step: float, learning: Mask
         raise DotboostError(
             f"these angles, scales and tilt need over {MAX_VIEWS} views: narrow them"
         )
+    normals = np.abs(template.levels[-1].edges[:, NORMAL])
+    is_upright = np.mean(normals.min(axis=1) < _UPRIGHT_SLOPE) > _MOSTLY_UPRIGHT
     poses, counts, cells = [], [], []
     for scale in np.exp(log_scales):
         # Layers are half an octave apart, so that many views and templates share each.
@@ -71,7 +75,7 @@ def make_views(picture: Picture, template: Template, step: float, learning: Mask
             bits, negatives = learning.thin(grid[chosen], positives, places)
             own = np.column_stack([places, bits])[bits > 0]
             needed = _threshold(len(own), similarities(bits, positives), negatives)
-            if abs(np.sin(2 * angle)) < 1.01 * np.sin(angle_pitch):
+            if is_upright and abs(np.sin(2 * angle)) < 1.01 * np.sin(angle_pitch):
                 needed = min(needed, max(1, int(_UPRIGHT_SHARE * len(own))))
             poses.append((layer, angle, scale, stretch.real, stretch.imag))
             counts.append((*grid.shape[::-1], len(own), needed))
