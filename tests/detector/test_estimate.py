@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import dotboost
 import numpy as np
 import pytest
 from dotboost import Dataset, Detector, DotboostWarning, Recipe, _core
@@ -67,3 +68,13 @@ def test_a_setting_without_effect_is_named():
     recipe = Recipe.paper(effort=2, examples=4, negative_examples=4, rounds=(4,), window_cells=64)
     with pytest.warns(DotboostWarning, match="effort has no effect"):
         Detector.train(frames(1, seed=0), recipe)
+
+
+def test_unlabelled_objects_are_the_strongest_false_alarms():
+    data = frames(12, seed=0)
+    labelled = [sample.xyxy[: 2 - (index % 4 == 0)] for index, sample in enumerate(data)]
+    careless = Dataset.from_arrays([sample.image() for sample in data], labelled)
+    model = Detector.train(careless, QUICK)
+    alarms = dotboost.evaluate(model, careless).false_alarms[:3]
+    assert {alarm.sample.name for alarm in alarms} == {f"images[{index}]" for index in (0, 4, 8)}
+    assert dotboost.evaluate(model, frames(8, seed=1)).figures()["f1"] > 0.9

@@ -39,7 +39,6 @@ class Stage:
     class_overlaps: tuple[ClassOverlap, ...] = ()
     # The share of the network's box offsets that is used.
     offset_weight: float = 1.0
-    score_weight: float = 1.0
     # Whether the network sees each candidate's mirror image, as a second opinion.
     mirrored: bool = False
 
