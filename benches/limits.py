@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from time import perf_counter
 
 import dotboost
 import numpy as np
@@ -29,7 +30,10 @@ def start_up(scratch):
         ["-c", "from dotboost import Detector"],
         ["-m", "dotboost", "detect", scratch / "model", load("cells", "test")[0].path],
     ]
-    turns = [[milliseconds(lambda c: python(*c), [one], 1) for one in commands] for _ in range(20)]
+    turns = [
+        [milliseconds(lambda c: python(*c), [one], 1, perf_counter) for one in commands]
+        for _ in range(20)
+    ]
     bare, package, imported, command = np.min(turns, axis=0)
     yield "`import dotboost`, beyond `cv2` and `numpy`", f"{package - bare:.0f} ms"
     yield "`from dotboost import Detector`, beyond the same", f"{imported - bare:.0f} ms"
@@ -72,7 +76,7 @@ def workload(name):
     if name == "a batch":
         files = [sample.path for sample in load("street", "test")]
         return seconds(lambda: list(dotboost.stream(detector, files)))
-    return milliseconds(detector.detect, [mosaic("street", 6, 7)], 9) / 1000
+    return milliseconds(detector.detect, [mosaic("street", 6, 7)], 9, perf_counter) / 1000
 
 
 def one_turn(name):

@@ -22,9 +22,9 @@ def row(width, height, size, count):
                 image, (across * width, rng.uniform(0.3, 0.7) * height), rng.uniform(-180, 180)
             )
         scenes.append(photographed(rng, image))
-    start = time.perf_counter()
+    start = time.process_time()
     matcher = Matcher().add(part.template())
-    adding = time.perf_counter() - start
+    adding = time.process_time() - start
     ours = np.median([milliseconds(matcher.match, [scene], passes=5) for scene in scenes])
     _, theirs = linemod([(part.template(), "part")], scenes, range(0, 360, 5), 80)
     found = f"{sum(len(matcher.match(scene)) for scene in scenes)} of {3 * count}"

@@ -120,12 +120,15 @@ def seconds(job):
     return time.perf_counter() - start
 
 
-def milliseconds(job, inputs, passes=3):
-    """The mean time per input, in the fastest of a few passes over them all."""
+def milliseconds(job, inputs, passes=3, clock=time.process_time):
+    """The mean time per input, in the fastest of a few passes over them all.
+
+    Processor time suits one thread. For several, or for another process, pass a wall clock.
+    """
     times = []
     for _ in range(passes):
-        start = time.perf_counter()
+        start = clock()
         for one in inputs:
             job(one)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return 1000 * min(times) / len(inputs)

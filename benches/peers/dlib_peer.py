@@ -60,9 +60,9 @@ def train(name, split, aspect, zoom):
     options.upsample_limit = 0
     images = [read_image(path, zoom) for path, _ in split]
     boxes = [[reshaped(box, aspect, zoom) for box in boxes] for _, boxes in split]
-    start = time.perf_counter()
+    start = time.process_time()
     detector = dlib.train_simple_object_detector(images, boxes, options)
-    return detector, time.perf_counter() - start
+    return detector, time.process_time() - start
 
 
 def main(folder, cache):
@@ -86,9 +86,9 @@ def main(folder, cache):
         boxes, scores, _ = dlib.fhog_object_detector.run_multiple([detector], image, 0, -1.0)
         corners = [[b.left(), b.top(), b.right() + 1, b.bottom() + 1] for b in boxes]
         detections.append({"xyxy": (np.array(corners) / zoom).tolist(), "score": list(scores)})
-        start = time.perf_counter()
+        start = time.process_time()
         detector(image, 0)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     figures = {"training_s": float(seconds.read_text()), "ms": 1e3 * np.mean(times)}
     json.dump({**figures, "detections": detections}, sys.stdout)
 

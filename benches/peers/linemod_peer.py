@@ -39,9 +39,9 @@ def main(job):
     found, times = [], []
     for file in job["scenes"]:
         image = padded(cv2.imread(file))
-        start = time.perf_counter()
+        start = time.process_time()
         matches, _ = detector.match([image], job["threshold"])
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
         rows = [
             [
                 m.class_id,
