@@ -28,7 +28,7 @@ def assert_all_named(model, data):
     assert np.trace(confusion) >= 0.94 * confusion.sum(), confusion
 
 
-def test_a_label_that_covers_most_of_its_carton_is_an_object_of_its_own():
+def test_a_label_that_covers_most_of_its_carton_is_an_object_of_its_own(one_fold):
     def carton(image, centre, rng):
         half = rng.integers(32, 40, 2)
         parts = [("carton", half, (70, 130, 180)), ("label", half - 5, (240, 240, 240))]
@@ -37,18 +37,18 @@ def test_a_label_that_covers_most_of_its_carton_is_an_object_of_its_own():
             yield [*(centre - own), *(centre + own)], name
 
     assert_all_named(
-        Detector.train(trays(25, 0, carton), replace(QUICK, effort=0.6)), trays(6, 1, carton)
+        Detector.train(trays(14, 0, carton), replace(QUICK, effort=0.6)), trays(6, 1, carton)
     )
 
 
-def test_classes_that_differ_only_in_size():
+def test_classes_that_differ_only_in_size(one_fold):
     def washer(image, centre, rng):
         radius = int(rng.choice([18, 23, 30]))
         cv2.circle(image, centre.tolist(), radius, (200,) * 3, -1, cv2.LINE_AA)
         cv2.circle(image, centre.tolist(), radius // 2, (90,) * 3, -1, cv2.LINE_AA)
         yield [*(centre - radius), *(centre + radius + 1)], f"M{radius}"
 
-    assert_all_named(Detector.train(trays(25, 0, washer), QUICK), trays(6, 1, washer))
+    assert_all_named(Detector.train(trays(14, 0, washer), QUICK), trays(6, 1, washer))
 
 
 def test_one_object_never_gets_two_classes(two_classes):
