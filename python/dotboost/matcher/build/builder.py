@@ -198,14 +198,22 @@ def _extent(rows: Floats) -> float:
     return max((short * long) ** 0.5, long / _MAX_ASPECT)
 
 
+def _sharpness(levels: list[_Level], index: int) -> float:
+    """The contrast of a level's edges, over that of the next coarser level's."""
+    own, coarser = (
+        np.average(rows[:, CONTRAST], weights=rows[:, WEIGHT])
+        for _, rows in levels[index : index + 2]
+    )
+    return float(own / coarser)
+
+
 def _scored_level(levels: list[_Level]) -> int:
     """The finest level where the object is small enough, or the last that shows its edges.
 
     Soft edges need half the size.
     """
-    contrasts = [np.average(rows[:, CONTRAST], weights=rows[:, WEIGHT]) for _, rows in levels]
     for index, (_, rows) in enumerate(levels[:-1]):
-        sharpness = contrasts[index] / contrasts[index + 1]
+        sharpness = _sharpness(levels, index)
         if sharpness < _BLURRED and len(levels[index + 1].edges) >= 2 * _MIN_POINTS:
             continue
         if sharpness > _TOO_FINE:
@@ -230,5 +238,8 @@ def _coarsest_level(levels: list[_Level], scored: int) -> int:
 def _coarse_step(levels: list[_Level], scored: int, coarsest: int) -> float:
     """The size of the coarse search's pixels."""
     wanted = _extent(levels[scored].edges) * 2**scored / _COARSE_SIZE
+    if coarsest + 1 == len(levels) or _sharpness(levels, coarsest) > _TOO_FINE:
+        # Any coarser, a fine pattern would alias, and fit as well a period away.
+        return float(np.clip(2**coarsest, wanted / 4, wanted))
     # Up to half an octave beyond the coarsest level, unless that is over three times as fine.
     return float(np.clip(2 ** (coarsest + 0.5), wanted / 3, wanted))
