@@ -10,7 +10,6 @@ from publishing import panels, percent, plot, table
 from sets import WIDE_SUITE, load, milliseconds, on_every_core, one_thread, trained
 
 RECIPES = {"default": Recipe(), "accurate": Recipe.accurate(), "oriented": Recipe(oriented=True)}
-SEEDS = (0, 1)
 # Each recipe with a number of training images. None is all of them.
 COLUMNS = [("default", 5), ("default", 10), ("default", None), ("accurate", 10), ("accurate", None)]
 WHOLE = [column for column in COLUMNS if column[1] is None]
@@ -25,6 +24,11 @@ class Run(NamedTuple):
     high: float
 
 
+def seeds(column):
+    """The headline column is a mean of two seeds. The others would take too long."""
+    return (0, 1) if column == ("default", None) else (0,)
+
+
 def run(job):
     name, (recipe, images), seed = job
     detector, seconds = trained(name, RECIPES[recipe], images, seed)
@@ -35,13 +39,13 @@ def run(job):
 
 def runs(names, column):
     """Each field as an array of sets by seeds."""
-    figures = on_every_core(run, product(names, [column], SEEDS))
-    return Run(*np.reshape(figures, (len(names), len(SEEDS), -1)).transpose(2, 0, 1))
+    figures = on_every_core(run, product(names, [column], seeds(column)))
+    return Run(*np.reshape(figures, (len(names), -1, len(Run._fields))).transpose(2, 0, 1))
 
 
 def detection_ms(name, recipe):
     images = [sample.image() for sample in load(name, "test")]
-    models = (trained(name, RECIPES[recipe], None, seed)[0] for seed in SEEDS)
+    models = (trained(name, RECIPES[recipe], None, seed)[0] for seed in seeds((recipe, None)))
     return np.mean([milliseconds(model.detect, images) for model in models])
 
 

@@ -22,6 +22,7 @@ __all__ = [
     "Trainer",
     "best_votes",
     "grow_tree",
+    "measure_symmetry",
     "model_from_bytes",
     "num_threads",
     "probe_edges",
