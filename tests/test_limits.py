@@ -127,3 +127,14 @@ print(sorted(outcomes))
 def test_running_out_of_memory_is_an_exception(folder, code, threads):
     result = capped(SHORT_OF_MEMORY.format(code=code, threads=threads), 2000, folder)
     assert (result.stdout.strip(), result.stderr) == ("[0, 1]", "")
+
+
+def test_training_that_runs_out_of_memory_raises(folder):
+    setup = """
+import dotboost.detector.train.pipeline
+frame = np.tile(__import__("cv2").imread(scene), (4, 4, 1))
+data = dotboost.Dataset.from_arrays([frame], [[[72, 39, 140, 107]]])
+recipe = dotboost.Recipe(effort=0.01, rounds=(4,), copies=2)
+"""
+    code = setup + SHORT_OF_MEMORY.format(code="dotboost.Detector.train(data, recipe)", threads=1)
+    assert capped(code, 2000, folder).stdout.strip() == "[0, 1]"

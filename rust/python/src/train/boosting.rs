@@ -7,8 +7,7 @@ use dotboost::internals::dot::template::Template;
 use dotboost::internals::dot::window::Window;
 use dotboost::internals::error::ensure;
 use dotboost::internals::nn::patch::Patch;
-use dotboost::internals::runtime::Workspace;
-use dotboost::internals::runtime::threads;
+use dotboost::internals::runtime::{Workspace, check_memory, threads};
 use dotboost::internals::train::boosting::{self, Histogram};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3, prelude::*};
 use pyo3::prelude::*;
@@ -44,6 +43,7 @@ impl Search {
     ) -> Result<Array<'py, u8>> {
         let (window, regions) = (Window::new(window[0], window[1], window[2])?, regions.list()?);
         let workspace = &Workspace::default();
+        check_memory(3 * regions.len() * window.rows * window.columns)?;
         let jobs = regions.iter().zip(self.0.strides.iter().cycle());
         let sample = |(at, stride): (&Patch, &f32)| {
             window.sample(workspace, &self.0.coder, (at.pyramid, at.region.rect), *stride)
@@ -95,6 +95,7 @@ impl CandidateSearch {
         min_size: f32,
         limit: usize,
     ) -> Result<(Array<'py, f32>, Array<'py, i16>, Array<'py, u8>)> {
+        check_memory(0)?;
         let (cascades, space) = (&self.0.cascades, [min_size, f32::INFINITY].into());
         let hits = py.detach(|| {
             self.0.run(&self.1, &pyramid.0, space, limit, |hit, layers| {
@@ -118,6 +119,7 @@ impl Samples {
     #[new]
     fn new(samples: PyReadonlyArray3<u8>) -> Result<Self> {
         let window = Window::new(samples.shape()[2], samples.shape()[1], 0)?;
+        check_memory(2 * samples.len())?;
         Ok(Self(boosting::Samples::new(values(&samples, &[])?, window.columns, window.rows)))
     }
 
@@ -128,6 +130,7 @@ impl Samples {
     ) -> Result<Array<'py, u8>> {
         let (samples, count) = (&self.0, templates.shape()[0]);
         let bytes = values(&templates, &[count, samples.cells / samples.columns, samples.columns])?;
+        check_memory(2 * count * samples.count)?;
         let compare = |bytes| samples.similarities(level(), &Template::new(bytes, samples.columns));
         let rows = py.detach(|| {
             threads::run(count * samples.count > PARALLEL_WORK, || {

@@ -7,11 +7,14 @@ use dotboost::internals::geometry::{Rect, TurnedRect};
 use dotboost::internals::image::pyramid;
 use dotboost::internals::image::resample::{Resampler, SamplingGrid};
 use dotboost::internals::nn::patch::Patch;
-use dotboost::internals::runtime::Workspace;
+use dotboost::internals::runtime::{Workspace, check_memory};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, prelude::*};
 use pyo3::prelude::*;
 
 use crate::convert::{Array, Result, array, level, pixels, values};
+
+/// About the most memory that a job takes for each box, beyond its samples.
+const BYTES_PER_BOX: usize = 512;
 
 #[pyclass(frozen, from_py_object, module = "dotboost._core")]
 #[derive(Clone)]
@@ -45,6 +48,8 @@ impl Pyramid {
         size: [usize; 2],
     ) -> Result<Array<'py, u8>> {
         ensure!(size[0] > 0 && size[1] > 0, "the crop is empty: {size:?}");
+        // The crop is held as planes, and again as it is returned.
+        check_memory(size[0].saturating_mul(size[1]).saturating_mul(3 * self.0.channels()))?;
         let grid = SamplingGrid::over(xyxy, size.map(|side| side as f32));
         let bytes = py.detach(|| {
             Resampler::default().resample(level(), &self.0, grid, size, 1.0).interleaved()
@@ -63,6 +68,7 @@ impl Regions<'_> {
         let [count, columns] = [0, 1].map(|axis| self.2.shape()[axis]);
         ensure!(matches!(columns, 4 | 5), "expected boxes of 4 or 5 values, got {columns}");
         let (indices, rows) = (values(&self.1, &[count])?, values(&self.2, &[])?.chunks(columns));
+        check_memory(count * BYTES_PER_BOX)?;
         let known = |index: &i64| (0..self.0.len() as i64).contains(index);
         ensure!(indices.iter().all(known), "a box names an image that is not there");
         let patch = |(index, row): (&i64, &[f32])| {
