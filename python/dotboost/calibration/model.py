@@ -22,8 +22,8 @@ from dotboost.errors import (
     check_pair,
 )
 from dotboost.io.files import PathLike
-from dotboost.io.images import Image, as_pixels
-from dotboost.io.pixels import ValueRange, check_value_range
+from dotboost.io.images import Image
+from dotboost.io.pixels import ValueRange
 from dotboost.model.base import Model
 from dotboost.progress import Progress
 
@@ -132,7 +132,8 @@ class Calibration(Model):
             if size and lens.image_size and size != lens.image_size:
                 raise DotboostError(f"lens is for images of {lens.image_size}, not of {size}")
             size = size or lens.image_size
-            optics = {name: lens._native.record()[name] for name in NO_LENS}
+            given = lens._native.record()
+            optics = {name: given[name] for name in NO_LENS}
         directions = rays(optics, seen)
         if np.isnan(directions).any() or (size and ((seen < 0) | (seen > size)).any()):
             raise DotboostError(f"pixels must lie within the image, whose size is {size}")
@@ -178,7 +179,7 @@ class Calibration(Model):
 
     def rectify(self, image: Image, *, value_range: ValueRange | None = None) -> Bytes:
         """The image as if seen from straight above, which is what a calibrated match searches."""
-        pixels = as_pixels(image, check_value_range(value_range))
+        pixels = self.pixels(image, value_range)
         rectified = self._native.rectify(pixels)
         return rectified if pixels.ndim == 3 else rectified[..., 0]
 

@@ -25,7 +25,7 @@ BACKGROUND_IOU = 0.3
 # The verifier can move a candidate that overlaps an object this much onto it.
 RECOVERABLE_IOU = 0.4
 # A box is ignored if this share of it lies in an ignored one.
-_IGNORED_SHARE = 0.5
+IGNORED_SHARE = 0.5
 # A scan keeps this many more windows for each object of the scene.
 _WINDOWS_PER_OBJECT = 6
 
@@ -59,7 +59,7 @@ class Assignment:
             if scene.unlabelled_classes:
                 truth.unverified[rows] = ~on_negatives(own, scene)
             if len(scene.ignore):
-                within = boxes.nearest(own, scene.ignore, boxes.share_inside)[0] > _IGNORED_SHARE
+                within = boxes.nearest(own, scene.ignore, boxes.share_inside)[0] > IGNORED_SHARE
                 near = boxes.nearest(own, scene.ignore)[0] > BACKGROUND_IOU
                 truth.ignored[rows] = (within | near) & (truth.overlap[rows] < LEAST_IOU)
         truth.ignored[(truth.class_id == UNSURE) & (truth.overlap >= BACKGROUND_IOU)] = True

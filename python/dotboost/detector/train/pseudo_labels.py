@@ -19,7 +19,7 @@ from dotboost.arrays import Flags, Floats, Indices
 from dotboost.data.sample import Label
 from dotboost.detector.train.examples import Example, cut_example
 from dotboost.detector.train.learner import Learner, Setup
-from dotboost.detector.train.mining import on_negatives
+from dotboost.detector.train.mining import IGNORED_SHARE, on_negatives
 from dotboost.detector.train.plan import Plan
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.training_set import TrainingSet
@@ -43,8 +43,6 @@ _PER_LABEL = 2
 _CLASS_DEVIATION, _DETECTION_DEVIATION = 0.3, 0.17
 # A detection that overlaps a labelled object this much is that object.
 _SAME_OBJECT_IOU = 0.4
-# A detection is no pseudo-label if this share of it lies in an ignored box.
-_IGNORED_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +108,7 @@ def _unlabelled_objects(detector: _core.Detector, setup: Setup) -> _Found:
         own = xyxy if turned is None else rects.from_corners(turned[0])
         new = np.isin(class_id, list(scene.unlabelled_classes)) & ~on_negatives(xyxy, scene)
         new &= rects.nearest(own, scene.rects)[0] < _SAME_OBJECT_IOU
-        new &= boxes.nearest(xyxy, scene.ignore, boxes.share_inside)[0] < _IGNORED_SHARE
+        new &= boxes.nearest(xyxy, scene.ignore, boxes.share_inside)[0] < IGNORED_SHARE
         return _Found(np.full(len(own), index), own, class_id, scores)[new]
 
     scenes = setup.training_set.scenes
