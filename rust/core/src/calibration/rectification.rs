@@ -11,7 +11,7 @@ use crate::image::pixels::Pixels;
 use crate::image::sampler::PointSampler;
 use crate::image::view::MAX_PIXELS;
 use crate::runtime::simd::{Level, load};
-use crate::runtime::{grow, threads};
+use crate::runtime::{grow, sort_descending, threads};
 
 /// What a frame shows of the plane is found on a grid with this many cells each way.
 const GRID: u32 = 32;
@@ -113,7 +113,7 @@ fn shown_points(calibration: &Calibration, size: [usize; 2]) -> Vec<Point> {
     let at = |axis: usize, line: u32| size[axis] as f64 * f64::from(line) / f64::from(GRID);
     let grid = (0..=GRID).flat_map(|y| (0..=GRID).map(move |x| [at(0, x), at(1, y)]));
     let mut shown: Vec<_> = grid.filter_map(|pixel| calibration.on_plane(pixel)).collect();
-    shown.sort_by(|a, b| a.1.total_cmp(&b.1));
+    sort_descending(&mut shown, |(_, depth)| -depth);
     let median = shown.get(shown.len() / 2).map_or(0.0, |(_, depth)| *depth);
     let near = shown.into_iter().take_while(|(_, depth)| *depth <= MAX_DEPTH * median);
     near.map(|(point, _)| calibration.world_to_rectified.apply(point)).collect()

@@ -21,7 +21,7 @@ use crate::image::pyramid::Pyramid;
 use crate::image::view::Image;
 use crate::model::record::Record;
 use crate::model::{check_threshold, impl_storage};
-use crate::runtime::{Workspace, threads};
+use crate::runtime::{Workspace, sort_descending, threads};
 
 /// Below this many pixels, read or scanned, starting threads costs more than it saves.
 const PARALLEL_PIXELS: f32 = 150_000.0;
@@ -226,7 +226,7 @@ impl Detector {
             };
             verified.iter().map(describe).collect()
         };
-        found.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+        sort_descending(&mut found, |one| one.confidence);
         Ok(found)
     }
 

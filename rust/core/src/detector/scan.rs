@@ -6,7 +6,7 @@ use crate::error::{Result, ensure};
 use crate::geometry::{Overlap, Rect, TurnedRect, suppress_turned};
 use crate::image::pyramid::Pyramid;
 use crate::model::record::Record;
-use crate::runtime::Workspace;
+use crate::runtime::{Workspace, sort_descending};
 
 pub struct CandidateSearch {
     search: Search,
@@ -69,7 +69,7 @@ impl CandidateSearch {
     ) -> Result<Vec<R>> {
         workspace.with_scratch(|layers: &mut Layers| {
             let mut hits = self.search.run(workspace, &self.cascades, pyramid, space, layers)?;
-            hits.sort_by_key(|hit| std::cmp::Reverse(hit.score));
+            sort_descending(&mut hits, |hit| hit.score);
             let boxes: Vec<_> = hits.iter().map(|hit| self.region(hit)).collect();
             let owners =
                 suppress_turned(workspace.level, &boxes, self.overlap, |_, _| self.overlap);

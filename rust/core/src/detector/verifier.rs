@@ -11,7 +11,7 @@ use crate::model::record::Record;
 use crate::nn::network::Network;
 use crate::nn::patch::Patch;
 use crate::nn::quantised::QuantisedNetwork;
-use crate::runtime::Workspace;
+use crate::runtime::{Workspace, sort_ascending, sort_descending};
 
 /// A network's outputs are the log odds of an object, these offsets of the box's sides, then one
 /// logit per class. For turned boxes, its last output is the offset of the angle.
@@ -102,8 +102,10 @@ impl Verifier {
         pyramid: &Pyramid,
         mut candidates: Vec<Candidate>,
     ) -> Vec<Candidate> {
-        candidates
-            .sort_by_key(|one| (one.region.rect.0[1] as u32 / STRIP, one.region.rect.0[0] as u32));
+        sort_ascending(&mut candidates, |one| {
+            let [left, top, ..] = one.region.rect.0.map(|side| side as u32);
+            u64::from(top / STRIP) << 32 | u64::from(left)
+        });
         let shown = |region: TurnedRect| if stage.mirrored { swapped(region) } else { region };
         let patches: Vec<_> =
             candidates.iter().map(|one| Patch { pyramid, region: shown(one.region) }).collect();
@@ -123,7 +125,7 @@ impl Verifier {
             }
         }
         candidates.retain(|one| one.region.bounds().clipped(pyramid.size).area() >= 1.0);
-        candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+        sort_descending(&mut candidates, |one| one.score);
         let mut merged = merge(workspace.level, candidates, &stage.merging);
         let passing = merged.partition_point(|one| one.score >= stage.min_score);
         let area = Rect::of_image(pyramid.size).area();

@@ -16,7 +16,7 @@ use crate::dot::window::Window;
 use crate::error::{Result, ensure};
 use crate::image::raster::{LANES, Raster};
 use crate::model::record::{ANY, Record};
-use crate::runtime::Workspace;
+use crate::runtime::{Workspace, sort_descending};
 
 /// Entries in a vote's table: what one byte shuffle can look up.
 pub const TABLE: usize = 16;
@@ -161,7 +161,7 @@ impl Cascade {
                 (vote > 0).then_some((f32::from(vote), log_aspect))
             })
             .collect();
-        voters.sort_by(|a, b| b.0.total_cmp(&a.0));
+        sort_descending(&mut voters, |one| one.0);
         voters.truncate(SHAPE_VOTERS);
         let total: f32 = voters.iter().map(|(vote, _)| vote).sum();
         (total > 0.0)

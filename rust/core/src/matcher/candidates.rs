@@ -9,7 +9,7 @@ use crate::image::pyramid::Pyramid;
 use crate::matcher::limits::Limits;
 use crate::matcher::pose::Pose;
 use crate::matcher::template::Template;
-use crate::runtime::Workspace;
+use crate::runtime::{Workspace, sort_descending};
 
 /// Of hits whose outlines lie within about this many cells of each other, the best is kept.
 const SUPPRESSION_CELLS: f32 = 1.5;
@@ -101,7 +101,7 @@ pub fn scan(
             keep_best(targets, hits, &mut candidates);
         }
     }
-    candidates.sort_by(|a, b| b.share.total_cmp(&a.share));
+    sort_descending(&mut candidates, |one| one.share);
     // Neighbours in other areas and layers.
     let mut seen = PoseSet::default();
     candidates.retain(|one| {

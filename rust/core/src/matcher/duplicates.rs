@@ -6,6 +6,7 @@ use std::collections::HashMap;
 
 use crate::geometry::Rect;
 use crate::matcher::rivals::Hypothesis;
+use crate::runtime::sort_descending;
 
 /// Hulls that overlap more than this, as intersection over union, are one object.
 const MAX_OVERLAP: f32 = 0.7;
@@ -24,7 +25,7 @@ const SAME_DIRECTION: f32 = 0.85;
 
 /// One list for each object, in order of merit; and in each, its hypotheses in order of merit.
 pub fn group_by_object(mut hypotheses: Vec<Hypothesis>) -> Vec<Vec<Hypothesis>> {
-    hypotheses.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
+    sort_descending(&mut hypotheses, |one| one.merit());
     let sizes = hypotheses.iter().map(|one| 2.0 * one.template.radius * one.fit.pose.scale);
     let pitch = sizes.sum::<f32>() / hypotheses.len() as f32 + 1.0;
     let (mut objects, mut footprints) = (Vec::<Vec<_>>::new(), Vec::<Footprint>::new());

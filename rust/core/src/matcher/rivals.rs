@@ -10,6 +10,7 @@ use crate::matcher::scene::Scene;
 use crate::matcher::template::Template;
 use crate::matcher::verify::{FAINT_DETAIL, Fit};
 use crate::runtime::simd::Level;
+use crate::runtime::sort_descending;
 
 /// Two pictures differ in a patch whose similarity is below one by this much. Resampling alone
 /// stays under it.
@@ -99,7 +100,7 @@ pub fn differences(
     let lighting = between_pictures(&pairs, &scene, other);
     let each = centres.into_iter().zip(pairs.iter().map(|pair| 1.0 - lighting.similarity(pair)));
     let mut places: Vec<_> = each.filter(|(_, difference)| *difference > MIN_DIFFERENCE).collect();
-    places.sort_by(|a, b| b.1.total_cmp(&a.1));
+    sort_descending(&mut places, |one| one.1);
     Some(places)
 }
 

@@ -10,7 +10,7 @@ use crate::matcher::pose::{Pose, distance};
 use crate::matcher::rivals::Hypothesis;
 use crate::matcher::scene::Scene;
 use crate::matcher::verify::{Fitter, ROUGH_MARGIN};
-use crate::runtime::{Workspace, threads};
+use crate::runtime::{Workspace, sort_descending, threads};
 
 /// Below this many pixels, starting threads costs more than it saves.
 const PARALLEL_PIXELS: usize = 500_000;
@@ -53,7 +53,7 @@ pub fn find<'a>(
             let objects = group_by_object(winners.into_iter().flatten().collect());
             let mut matches: Vec<_> =
                 objects.into_iter().filter_map(|one| one.into_iter().next()).collect();
-            matches.sort_by(|a, b| b.confidence().total_cmp(&a.confidence()));
+            sort_descending(&mut matches, |one| one.confidence());
             matches.truncate(query.most);
             Ok(matches)
         })
@@ -103,7 +103,7 @@ impl<'a> Job<'a, '_> {
                 });
             // Many candidates of one object end at the same pose, and only the best is scored.
             let mut aligned: Vec<_> = aligned.into_iter().flatten().collect();
-            aligned.sort_by(|a, b| b.2.share.total_cmp(&a.2.share));
+            sort_descending(&mut aligned, |one| one.2.share);
             aligned.retain(|&(target, _, one)| {
                 seen.insert(target, one.pose, self.targets[target].template.radius, one.spacing)
             });

@@ -13,7 +13,7 @@ use crate::matcher::symmetry::{MAX_FOLDS, MAX_MARKS, MAX_REPEATS};
 use crate::matcher::template::Template;
 use crate::matcher::verify::{Fitter, TOLERANCE};
 use crate::model::record::{Array, Record};
-use crate::runtime::Workspace;
+use crate::runtime::{Workspace, sort_ascending, sort_descending};
 
 /// A turned outline is the same if this share of it lies on edges again. Views are then made for
 /// one period only.
@@ -119,7 +119,7 @@ fn repeats(scene: &Scene, template: &Template, home: Pose) -> Vec<[f32; 2]> {
             .filter(|one| one.share >= least)
     });
     let mut aligned: Vec<_> = aligned.collect();
-    aligned.sort_by(|a, b| b.share.total_cmp(&a.share));
+    sort_descending(&mut aligned, |one| one.share);
     let mut repeats = Vec::new();
     for one in aligned {
         let shift = [0, 1].map(|axis| one.pose.anchor[axis] - home.anchor[axis]);
@@ -177,7 +177,9 @@ fn marks(
     let channels = template.channels(scene);
     // The last first, since it may be the repeat. The golden ratio spreads the rest over the circle.
     let mut order: Vec<usize> = (0..poses.len()).filter(|at| poses[*at].1).collect();
-    order.sort_by_key(|at| ((poses.len() - 1 - at) as u32).wrapping_mul(0x9E37_79B9));
+    sort_ascending(&mut order, |at| {
+        ((poses.len() - 1 - at) as u32).wrapping_mul(0x9E37_79B9).into()
+    });
     let mut searches = 0;
     for at in order {
         if changes[at] >= ENOUGH_CHANGE || searches == MAX_SEARCHES {

@@ -117,12 +117,13 @@ type Arrays = BTreeMap<String, Arc<Array>>;
 fn read_safetensors(bytes: &[u8]) -> Option<(String, Arrays)> {
     let (header_length, metadata) = SafeTensors::read_metadata(bytes).ok()?;
     let data = bytes.get(size_of::<u64>() + header_length..)?;
-    let arrays = metadata.tensors().into_iter().map(|(name, info)| {
+    let mut arrays = Arrays::new();
+    for (name, info) in metadata.tensors() {
         let values = data.get(info.data_offsets.0..info.data_offsets.1)?;
         let values = Values::from_bytes(info.dtype, values)?;
-        Some((name, Arc::new(Array { shape: info.shape.clone(), values })))
-    });
-    Some((metadata.metadata().as_ref()?.get(HEADER_KEY)?.clone(), arrays.collect::<Option<_>>()?))
+        arrays.insert(name, Arc::new(Array { shape: info.shape.clone(), values }));
+    }
+    Some((metadata.metadata().as_ref()?.get(HEADER_KEY)?.clone(), arrays))
 }
 
 /// Closes a header that lacks its last brace, with the checksum of it and of the arrays.

@@ -101,6 +101,12 @@ impl Record {
         Ok(Self { fields, arrays: BTreeMap::new() })
     }
 
+    /// Adds named arrays. `collect` would compile a sort of its own into each caller.
+    pub fn with_arrays(mut self, arrays: impl IntoIterator<Item = (String, Arc<Array>)>) -> Self {
+        self.arrays.extend(arrays);
+        self
+    }
+
     /// A field. A missing one counts as null, which an `Option` accepts.
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let value = self.fields.get(name).unwrap_or(&Value::Null);
@@ -158,7 +164,7 @@ impl Record {
         let prefix = format!("{path}.");
         let own = (self.arrays.range(prefix.clone()..))
             .map_while(|(name, array)| Some((name.strip_prefix(&prefix)?.into(), array.clone())));
-        Ok(Self { arrays: own.collect(), ..Self::new(fields.clone())? })
+        Ok(Self::new(fields.clone())?.with_arrays(own))
     }
 
     /// Makes a list of records one field.

@@ -115,7 +115,7 @@ impl Sampler {
                     channels.cell_of([prediction.mean[0] + x, prediction.mean[1] + y])
                 }));
             }
-            cells.sort_unstable_by_key(|[x, y]| [*y, *x]);
+            sort_by_rows(&mut cells);
             cells.dedup();
             (weights, predictions) = self.query(channels, &cells, None, rng);
         }
@@ -249,8 +249,12 @@ fn spread_cells(cells: [usize; 2], count: usize, rng: &mut Rng) -> Vec<[usize; 2
         ((start[axis] + index as f64 * steps[axis]) % 1.0 * cells[axis] as f64) as usize
     };
     let mut scattered: Vec<_> = (0..count).map(|index| [at(index, 0), at(index, 1)]).collect();
-    scattered.sort_unstable_by_key(|[x, y]| [*y, *x]);
+    sort_by_rows(&mut scattered);
     scattered
+}
+
+fn sort_by_rows(cells: &mut [[usize; 2]]) {
+    cells.sort_unstable_by_key(|[x, y]| [*y, *x]);
 }
 
 /// Shares `count` out in whole numbers, in proportion to the weights: systematic resampling.

@@ -54,7 +54,7 @@ fn record(fields: Value, old: &Record, arrays: &[(&str, &str)]) -> Record {
     let renamed = arrays
         .iter()
         .filter_map(|(from, to)| Some((to.to_string(), old.arrays.get(*from)?.clone())));
-    Record { arrays: renamed.collect(), ..Record::new(fields).unwrap_or_default() }
+    Record::new(fields).unwrap_or_default().with_arrays(renamed)
 }
 
 /// The arrays under a path.
