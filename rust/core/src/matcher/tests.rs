@@ -1,3 +1,10 @@
+//! The matcher's parts. The whole of it is tested in `crate::tests::matching`.
+
+mod appearance;
+mod duplicates;
+mod outline;
+mod pose;
+
 use std::f32::consts::TAU;
 
 use crate::matcher::edges::{EDGE_POINT, EdgePoints, Probe, find_edges};
@@ -6,21 +13,16 @@ use crate::matcher::octet::Octet;
 use crate::matcher::outline::OutlineFit;
 use crate::matcher::pose::{Pose, PoseRange};
 use crate::matcher::scene::Scene;
+use crate::matcher::template::Template;
+use crate::runtime::Workspace;
 use fastrand::Rng;
 use proptest::prelude::*;
 
 use crate::tests::naive::{Image, images};
 use crate::tests::{levels, seeded};
 
-fn bilinear(image: &Image, [x, y]: [f32; 2], channel: usize) -> f32 {
-    let (x, y) = (x - 0.5, y - 0.5);
-    let each = (0..4).map(|corner| {
-        let (near_x, near_y) = (x.floor() + (corner % 2) as f32, y.floor() + (corner / 2) as f32);
-        (1.0 - (x - near_x).abs())
-            * (1.0 - (y - near_y).abs())
-            * image.at(near_x as i64, near_y as i64, channel) as f32
-    });
-    each.sum()
+fn badge() -> Template {
+    Template::from_record(&Workspace::default(), crate::tests::matching::template()).unwrap()
 }
 
 /// A bright 40 x 24 rectangle with soft edges, and points on the middles of its sides.
@@ -56,7 +58,7 @@ proptest! {
             let colours = Scene::new(level, image.pixels(), None, true).colours(1.0, &Octet::columns(&points));
             for (channel, values) in colours.iter().enumerate() {
                 for (value, point) in values.iter().zip(points) {
-                    let expected = bilinear(&image, point, channel % image.channels);
+                    let expected = image.bilinear(point.map(|at| at - 0.5), channel % image.channels);
                     prop_assert!((value - expected).abs() < 0.01, "{value} at {point:?}");
                 }
             }

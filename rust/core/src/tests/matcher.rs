@@ -2,22 +2,15 @@
 
 use crate::tests::assert_near;
 use crate::tests::detector::badges;
+use crate::tests::matching::find;
 use crate::tests::naive::Image;
 use crate::tests::records::SAVED;
-use crate::{Match, MatchOptions, Matcher, Rect};
+use crate::{MatchOptions, Matcher, Rect};
 
 const TRUTH: [Rect; 2] = [Rect([10.3, 30.6, 64.3, 84.6]), Rect([100.0, 20.0, 178.0, 98.0])];
 
 fn released() -> Matcher {
     Matcher::load(format!("{SAVED}/matcher-1.dotboost")).unwrap()
-}
-
-/// The matches from left to right.
-fn find(matcher: &Matcher, image: &Image, options: MatchOptions) -> Vec<Match> {
-    let mut found = matcher.find(&image.view(), &options).unwrap();
-    assert!(found.is_sorted_by(|a, b| a.confidence >= b.confidence));
-    found.sort_by(|a, b| a.center[0].total_cmp(&b.center[0]));
-    found
 }
 
 #[test]

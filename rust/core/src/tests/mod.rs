@@ -9,6 +9,7 @@ mod detector;
 mod forest;
 mod layers;
 mod matcher;
+pub mod matching;
 pub mod naive;
 mod network;
 mod orientation;

@@ -62,47 +62,75 @@ fn forward(level: Level, model: &Model, inputs: &[Vec<f32>]) -> (Vec<f32>, Activ
     (model.forward(level, &mut state, inputs.len(), &mut gradient).to_vec(), state, gradient)
 }
 
-fn naive_forward(network: &Network, shapes: &[Shape], input: &[f32]) -> Vec<f32> {
-    let Grid { mut size, channels, steps, .. } = network.input.grid();
+/// A batch's outputs in double precision. `numbers` are the parameters, then each norm's scales.
+fn naive_forward(model: &Model, numbers: &[f64], inputs: &[Vec<f32>]) -> Vec<f64> {
+    let Grid { mut size, channels, steps, .. } = model.network.input.grid();
     let place = |at: usize| [at / channels % size[0], at / channels / size[0], at % channels];
-    let read = |at| input[(0..3).map(|axis| place(at)[axis] * steps[axis]).sum::<usize>()];
-    // Each by row, column, then channel.
-    let mut values: Vec<Vec<f32>> = vec![(0..size[0] * size[1] * channels).map(read).collect()];
-    let mut parameters = &network.parameters[..];
-    for shape in shapes {
-        let (input, depthwise) = (values.last().unwrap(), shape.kind == Kind::Depthwise);
-        let depth = input.len() / (size[0] * size[1]);
+    let index = |at| (0..3).map(|axis| place(at)[axis] * steps[axis]).sum::<usize>();
+    let order: Vec<usize> = (0..size[0] * size[1] * channels).map(index).collect();
+    // Each by sample, row, column, then channel.
+    let first = inputs.iter().flat_map(|input| order.iter().map(|at| f64::from(input[*at])));
+    let mut values: Vec<Vec<f64>> = vec![first.collect()];
+    let (mut parameters, mut scales) = numbers.split_at(model.network.parameters.len());
+    for (shape, norm) in model.network.layers.iter().map(|layer| layer.shape).zip(&model.norms) {
+        let (batch, depthwise) = (values.last().unwrap(), shape.kind == Kind::Depthwise);
+        let depth = batch.len() / (inputs.len() * size[0] * size[1]);
         let cut = [0, 1].map(|axis| shape.kernel[axis].min(size[axis]));
-        let (kernel, inputs) = if depthwise { (shape.kernel, 1) } else { (cut, depth) };
+        let (kernel, group) = if depthwise { (shape.kernel, 1) } else { (cut, depth) };
         let padding = kernel.map(|side| if depthwise { side / 2 } else { 0 });
         let out = [0, 1].map(|at| (size[at] + 2 * padding[at] - kernel[at]) / shape.stride + 1);
-        let taps = kernel[0] * kernel[1] * inputs;
-        let value = |at: usize| {
-            let (position, channel) = (at / shape.channels, at % shape.channels);
+        let (taps, width) = (kernel[0] * kernel[1] * group, shape.channels);
+        let [weights, biases] = [taps * width, width].map(|n| parameters.split_off(..n).unwrap());
+        let convolved = |input: &[f64], at: usize| {
+            let (position, channel) = (at / width, at % width);
             let products = (0..taps).filter_map(|tap| {
-                let x = position % out[0] * shape.stride + tap / inputs % kernel[0];
-                let y = position / out[0] * shape.stride + tap / inputs / kernel[0];
+                let x = position % out[0] * shape.stride + tap / group % kernel[0];
+                let y = position / out[0] * shape.stride + tap / group / kernel[0];
                 let (x, y) = (x.checked_sub(padding[0])?, y.checked_sub(padding[1])?);
                 let from =
                     (y * size[0] + x) * depth + if depthwise { channel } else { tap % depth };
-                (x < size[0] && y < size[1])
-                    .then(|| input[from] * parameters[tap * shape.channels + channel])
+                (x < size[0] && y < size[1]).then(|| input[from] * weights[tap * width + channel])
             });
-            let sum = products.sum::<f32>() + parameters[taps * shape.channels + channel];
-            let sum = sum + shape.shortcut.map_or(0.0, |source| values[source + 1][at]);
-            if shape.activation == Activation::Relu { sum.max(0.0) } else { sum }
+            products.sum::<f64>()
         };
-        let output = (0..out[0] * out[1] * shape.channels).map(value).collect();
-        values.push(output);
-        (size, parameters) = (out, &parameters[(taps + 1) * shape.channels..]);
+        let mut sums: Vec<f64> = (batch.chunks(batch.len() / inputs.len()))
+            .flat_map(|input| (0..out[0] * out[1] * width).map(move |at| convolved(input, at)))
+            .collect();
+        if norm.is_some() {
+            normalise(&mut sums, scales.split_off(..width).unwrap());
+        }
+        let output = sums.iter().enumerate().map(|(at, sum)| {
+            let shortcut = shape.shortcut.map_or(0.0, |source| values[source + 1][at]);
+            let sum = sum + biases[at % width] + shortcut;
+            if shape.activation == Activation::Relu { sum.max(0.0) } else { sum }
+        });
+        values.push(output.collect());
+        size = out;
     }
     values.pop().unwrap()
 }
 
+/// Gives each channel a mean of 0, and its scale as its deviation.
+fn normalise(sums: &mut [f64], scales: &[f64]) {
+    for (channel, scale) in scales.iter().enumerate() {
+        let own: Vec<&mut f64> = sums.iter_mut().skip(channel).step_by(scales.len()).collect();
+        let mean = own.iter().map(|sum| **sum).sum::<f64>() / own.len() as f64;
+        let variance = own.iter().map(|sum| (**sum - mean).powi(2)).sum::<f64>() / own.len() as f64;
+        own.into_iter().for_each(|sum| *sum = scale * (*sum - mean) / (variance + 1e-5).sqrt());
+    }
+}
+
+/// What `naive_forward` takes.
+fn numbers(model: &Model) -> Vec<f64> {
+    let scales = model.norms.iter().flatten().flat_map(|norm| &norm.scales);
+    model.network.parameters.iter().chain(scales).map(|value| f64::from(*value)).collect()
+}
+
 fn random_norm(channels: usize, rng: &mut Rng) -> BatchNorm {
     let mut record = Record::new(serde_json::json!({})).unwrap();
-    for name in ["scales", "means", "variances"] {
-        let values: Vec<f32> = (0..channels).map(|_| 0.5 + rng.f32()).collect();
+    // The running means are near the true ones, as in training. Far ones would cost precision.
+    for (name, unit) in [("scales", 1.0), ("means", 0.01), ("variances", 1.0)] {
+        let values: Vec<f32> = (0..channels).map(|_| unit * (0.5 + rng.f32())).collect();
         record.arrays.insert(name.into(), Array::new(&[channels], values));
     }
     BatchNorm::from_record(&record, channels).unwrap()
@@ -153,10 +181,9 @@ proptest! {
         let mut rng = Rng::with_seed(seed);
         let model = random_model(input, &shapes, &mut rng);
         let inputs = random_inputs(&model, samples, &mut rng);
-        let expected: Vec<f32> =
-            inputs.iter().flat_map(|input| naive_forward(&model.network, &shapes, input)).collect();
+        let expected = naive_forward(&model, &numbers(&model), &inputs);
         let near = |got: &[f32], limit: f32| {
-            got.len() == expected.len() && got.iter().zip(&expected).all(|(a, b)| (a - b).abs() < limit)
+            got.len() == expected.len() && got.iter().zip(&expected).all(|(a, b)| (a - *b as f32).abs() < limit)
         };
         let (quantised, mut whole) = (QuantisedNetwork::new(model.network.clone()), Vec::new());
         for level in levels() {
@@ -171,61 +198,48 @@ proptest! {
     }
 }
 
-/// Each layer's weights, biases and scales are moved along their gradient in turn, and the loss must
-/// change as that predicts. A ReLU's kinks blur the comparison, so it is also made without them.
+/// Each layer's weights, biases and scales are moved in a random direction, and the loss must change
+/// as their gradient predicts. In double precision, a step can be too short to cross a ReLU's kink.
 #[test]
 fn the_gradient_is_the_slope_of_the_loss() {
-    // A step that is much shorter drowns in rounding errors, and a longer one crosses more kinks.
-    let cases: [(_, [f32; 2]); 2] =
-        [(Activation::None, [0.032, 0.01]), (Activation::Relu, [0.008, 0.2])];
-    for (level, case) in levels().flat_map(|level| cases.map(|case| (level, case))) {
-        let (activation, [reach, tolerance]) = case;
-        let (mut rng, shapes) = (Rng::with_seed(1), every_kind(activation));
-        let input = Input::Pixels(Extent { columns: 9, rows: 6, margin: 0.0 });
-        let mut model = random_model(input, &shapes, &mut rng);
-        let layers = model.network.layers.clone();
-        for index in [0, 3, 4] {
-            model.norms[index] = Some(random_norm(shapes[index].channels, &mut rng));
-        }
-        let inputs = random_inputs(&model, 5, &mut rng);
-        // The loss is half the sum of the squared outputs, so they are its gradient.
+    const STEP: f64 = 1e-7;
+    let (mut rng, shapes) = (Rng::with_seed(1), every_kind(Activation::Relu));
+    let input = Input::Pixels(Extent { columns: 9, rows: 6, margin: 0.0 });
+    let mut model = random_model(input, &shapes, &mut rng);
+    let layers = model.network.layers.iter();
+    let mut groups: Vec<_> = layers.flat_map(|one| [&one.weights, &one.biases]).cloned().collect();
+    let mut end = model.network.parameters.len();
+    for index in [0, 3, 4] {
+        model.norms[index] = Some(random_norm(shapes[index].channels, &mut rng));
+        groups.push(end..end + shapes[index].channels);
+        end += shapes[index].channels;
+    }
+    let (inputs, start) = (random_inputs(&model, 5, &mut rng), numbers(&model));
+    // The loss is half the sum of the squared outputs, so they are its gradient.
+    let loss = |numbers: &[f64]| {
+        naive_forward(&model, numbers, &inputs).iter().map(|at| at * at / 2.0).sum::<f64>()
+    };
+    let gradients = levels().map(|level| {
         let (outputs, mut state, mut gradient) = forward(level, &model, &inputs);
         let mut transposed = Buffer::default();
         model.transpose(&mut transposed);
         model.backward(level, &mut state, (&outputs, &transposed), &mut gradient);
-
-        let mut check = |slopes: &[f32], values: &dyn Fn(&mut Model) -> &mut [f32]| {
-            let length = slopes.iter().map(|slope| slope * slope).sum::<f32>().sqrt();
-            // Along the gradient its size is checked, and along a random direction its entries.
-            let random =
-                (0..slopes.len()).map(|_| (rng.f32() - 0.5) / (slopes.len() as f32).sqrt());
-            let along = slopes.iter().map(|slope| slope / length.max(1e-3)).collect::<Vec<_>>();
-            for direction in [along, random.collect()] {
-                let start = values(&mut model).to_vec();
-                let [above, below, _] = [reach, -reach, 0.0].map(|step| {
-                    let each = values(&mut model).iter_mut().zip(&start).zip(&direction);
-                    each.for_each(|((value, start), way)| *value = start + step * way);
-                    forward(level, &model, &inputs).0.iter().map(|at| at * at / 2.0).sum::<f32>()
-                });
-                let expected: f32 = slopes.iter().zip(&direction).map(|(a, b)| a * b).sum();
-                let measured = (above - below) / (2.0 * reach);
-                let limit = tolerance * length + 0.02;
-                assert!(
-                    (measured - expected).abs() < limit,
-                    "{activation:?}: {measured}, not {expected}, of {length}"
-                );
-            }
-        };
-        for (index, layer) in layers.iter().enumerate() {
-            for own in [&layer.weights, &layer.biases] {
-                check(&gradient.parameters[own.clone()], &|model| {
-                    &mut model.network.parameters[own.clone()]
-                });
-            }
-            let at_scales = &gradient.norms[index].gradient;
-            if !at_scales.is_empty() {
-                check(at_scales, &|model| &mut model.norms[index].as_mut().unwrap().scales);
-            }
+        let at_scales = gradient.norms.iter().flat_map(|norm| &norm.gradient);
+        let all = gradient.parameters[..model.network.parameters.len()].iter().chain(at_scales);
+        all.map(|slope| f64::from(*slope)).collect::<Vec<_>>()
+    });
+    let (gradients, before) = (gradients.collect::<Vec<_>>(), loss(&start));
+    for group in groups.iter().chain(&groups) {
+        let direction: Vec<f64> =
+            group.clone().map(|_| if rng.bool() { 1.0 } else { -1.0 }).collect();
+        let mut moved = start.clone();
+        moved[group.clone()].iter_mut().zip(&direction).for_each(|(at, way)| *at += STEP * way);
+        let measured = (loss(&moved) - before) / STEP;
+        for slopes in gradients.iter().map(|gradient| &gradient[group.clone()]) {
+            let expected: f64 = slopes.iter().zip(&direction).map(|(a, b)| a * b).sum();
+            let length = slopes.iter().map(|slope| slope * slope).sum::<f64>().sqrt();
+            let limit = 1e-3 * (length + 0.1);
+            assert!((measured - expected).abs() < limit, "{group:?}: {measured}, not {expected}");
         }
     }
 }
