@@ -15,12 +15,16 @@ from dotboost.threads import parallel_map
 from dotboost.viz.drawing import draw_outlines
 from dotboost.viz.sheets import fitted, sheet
 
+# The images on the contact sheet, and the longer side of each in pixels.
 _SHOWN, _THUMBNAIL = 48, 340
+# Objects under this size, and classes with fewer objects than this, are pointed out.
 _SMALL_PIXELS, _FEW_OBJECTS = 12, 5
+# Two boxes that overlap more than this are one object, labelled twice.
+_SAME_OBJECT = 0.9
 
 
 def inspect_data(data: Dataset, progress: Progress | None = None) -> tuple[str, Bytes]:
-    """Reads every image, so that none that training would trip on goes unnoticed."""
+    """A report on a data set, and a contact sheet. It reads every image, as training would."""
     shown = set(np.linspace(0, len(data) - 1, _SHOWN).round().astype(int).tolist())
 
     def look(job: tuple[int, Sample]) -> tuple[Sample, tuple[int, int] | None, int, Bytes | None]:
@@ -42,7 +46,7 @@ def inspect_data(data: Dataset, progress: Progress | None = None) -> tuple[str, 
         thumbnails += [] if thumbnail is None else [thumbnail]
         xyxy = sample.xyxy
         twins = any(
-            (boxes.iou(xyxy[r, None], xyxy[c]) > 0.9).sum() > len(r)
+            (boxes.iou(xyxy[r, None], xyxy[c]) > _SAME_OBJECT).sum() > len(r)
             for r, c in boxes.neighbours(xyxy, xyxy)
         )
         found = {

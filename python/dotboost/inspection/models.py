@@ -25,6 +25,7 @@ _ANY_FRAME, _LARGEST_FRAME = (1280, 960), 10_000
 
 
 def inspect_model(model: Detector | Matcher | ContextPrior | Calibration) -> tuple[str, Bytes]:
+    """A model's settings as text, and a sheet of pictures of what it learned."""
     settings: dict[str, Any]
     if isinstance(model, Detector):
         public = (

@@ -34,6 +34,12 @@ MOST_WINDOWS = 5_000_000
 _POSITION_WEIGHT = 0.1
 # The windows that make a smooth heat map, and the fewest among which `search` finds the modes.
 _HEAT_WINDOWS, _SEARCH_DRAWS = 20_000, 10_000
+# Beside a slow detector there is time to rank this many patches, and so to trust the best.
+_SEARCH_SCOUTS = 2000
+_SAMPLING_SETTINGS = (
+    *("windows_per_patch", "pooling", "weighted"),
+    *("scouts", "greed", "moves", "ranking_trees"),
+)
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -113,24 +119,15 @@ class ContextPrior(Model):
 
     def with_sampling(self, **settings: Any) -> Self:
         """The same trees, with other `PriorRecipe` settings for drawing windows from them."""
-        allowed = (
-            "windows_per_patch",
-            "pooling",
-            "weighted",
-            "scouts",
-            "greed",
-            "moves",
-            "ranking_trees",
-        )
         for name in settings:
-            check_choice("a sampling setting", name, allowed)
+            check_choice("a sampling setting", name, _SAMPLING_SETTINGS)
         return self._build(self._native.record(), replace(self.recipe, **settings))
 
     @cached_property
-    def _thorough(self) -> Self:
-        """Beside a slow detector there is time to rank more patches, and so to trust the best."""
-        scouts, greed = self.recipe.scouts, self.recipe.greed
-        return self.with_sampling(scouts=max(scouts, 2000), greed=max(greed, 2 * min(greed, 1)))
+    def _for_search(self) -> Self:
+        """This prior with more patches ranked, and with its `greed` doubled, up to 2."""
+        scouts, greed = max(self.recipe.scouts, _SEARCH_SCOUTS), self.recipe.greed
+        return self.with_sampling(scouts=scouts, greed=max(greed, 2 * min(greed, 1)))
 
     def propose(
         self,
@@ -175,15 +172,13 @@ class ContextPrior(Model):
         if not callable(score):
             raise DotboostError(f"score must be a function, got {type(score).__name__}")
         check_instance("grid", grid, Grid)
-        budget, batch = (
-            check_integer("budget", budget, 1, MOST_WINDOWS),
-            check_integer("batch", batch, 1),
-        )
+        budget = check_integer("budget", budget, 1, MOST_WINDOWS)
+        batch = check_integer("batch", batch, 1)
         pixels = self.pixels(image, value_range)
         given = image if isinstance(image, np.ndarray) else with_channels(pixels, 3)
         count = int(np.ceil(searching.PROPOSED * budget))
-        draws = self._thorough.propose(pixels, min(_SEARCH_DRAWS + 10 * count, MOST_WINDOWS), seed)
-        proposals = searching.modes(draws, count)
+        draws = min(_SEARCH_DRAWS + 10 * count, MOST_WINDOWS)
+        proposals = searching.modes(self._for_search.propose(pixels, draws, seed), count)
         rng = np.random.default_rng(seed)
         xyxy, scores = searching.search(
             proposals, lambda some: score(given, some), budget, grid, batch, rng
@@ -215,9 +210,8 @@ class ContextPrior(Model):
 
     def __repr__(self) -> str:
         patch = self._layout.cell_pixels * self._layout.patch_cells
-        sees = f"{self.features} features of {patch:.0f} px patches" + ", with position" * bool(
-            self.position
-        )
+        sees = f"{self.features} features of {patch:.0f} px patches"
+        sees += ", with position" if self.position else ""
         sees = sees if self.recipe.local else "one global Gaussian"
         return f"<ContextPrior of {listed(self.class_names)}: {sees}>"
 

@@ -18,11 +18,13 @@ Scorer: TypeAlias = Callable[[Any, Floats], ArrayLike]
 
 # The share of the budget that the prior's own windows get.
 PROPOSED = 0.4
-# Each later round takes fewer places: its deviation as a share of a side, and tries at each.
+# For each later round: how far it shifts a window, as a share of a side, and how many windows it
+# tries at each peak. So the rounds look ever closer, around ever fewer peaks.
 _ROUNDS = ((0.16, 4), (0.12, 8), (0.09, 12), (0.07, 16), (0.06, 20))
 # Size deviates by this share of what position does.
 _ZOOM = 0.8
-# The overlaps that make windows one peak to climb, and one place to report.
+# The IoU, and the share of one within another, above which windows are one peak to climb, and one
+# place to report. A share above 1 is never reached.
 _SAME_PEAK, _SAME_PLACE = (0.55, 1.1), (0.4, 0.7)
 # Draws are counted in bins this wide, as a share of a side. Modes overlap by at most this much.
 _BIN, _SAME_MODE = 0.3, (0.6, 1.1)
@@ -32,6 +34,7 @@ def modes(draws: Floats, count: int) -> Floats:
     """Windows where many draws lie, densest first. They cover far more than as many draws do."""
     sizes = np.rint(np.log(boxes.sizes(draws)) / _BIN)
     pitch = _BIN * boxes.sides_of(np.exp(sizes * _BIN), np.mean(boxes.aspects(draws)))
+    # One number for each bin: its column, its row and its size.
     keys = np.rint(boxes.centres(draws) / pitch) @ [2.0**28, 2.0**8] + sizes
     _, bins, counts = np.unique(keys, return_inverse=True, return_counts=True)
     means = np.column_stack([np.bincount(bins, side) / counts for side in draws.T])

@@ -31,6 +31,8 @@ _ON_OBJECT = 0.25
 _CLOSE_SPREAD, _ON_OBJECT_SPREAD = 0.3, 0.15
 # The least deviation of a leaf, as a share of the median object.
 _LEAST_SPREAD = 0.04
+# One mirrored copy in so many is grey, so that a prior trained in colour still serves without it.
+_GREY_EVERY = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +61,12 @@ def train(
     size = float(np.median(sizes))
     patch = recipe.patch or _PATCH * size
     layout = layout_for(kind, recipe, patch, size, position > 0)
-    frames = _read(
-        data, layout, recipe.flip and recipe.local and not position, value_range, rng, progress
-    )
+    flip = recipe.flip and recipe.local and not position
+    frames = _read(data, layout, flip, value_range, rng, progress)
     if not any(len(frame.xyxy) for frame in frames):
         raise no_usable_box(data)
-    min_variances = (
-        _LEAST_SPREAD * np.array([size, size, *[1 if recipe.log_sizes else size] * 2])
-    ) ** 2
+    side_unit = 1 if recipe.log_sizes else size
+    min_variances = (_LEAST_SPREAD * np.array([size, size, side_unit, side_unit])) ** 2
     used = sorted({frame.fingerprint for frame in frames})
     if not recipe.local:
         return layout, [_one_gaussian(frames, recipe.log_sizes, min_variances)], [], used
@@ -75,31 +75,22 @@ def train(
         ranking, rng = job
         usable = [frame for frame in frames if ranking or len(frame.xyxy)]
         own = [usable[index] for index in rng.permutation(len(usable))[: recipe.images_per_tree]]
-        places, targets = (_ranking_pairs if ranking else _regression_pairs)(
-            own, patch, recipe, rng
-        )
+        if ranking:
+            places, targets = _ranking_pairs(own, recipe, rng)
+        else:
+            places, targets = _regression_pairs(own, patch, recipe, rng)
         pool = feature_pool(kind, layout, recipe.edges, position, rng)
-        limits = (
-            recipe.tests_per_node,
-            recipe.least_per_leaf,
-            recipe.depth,
-            int(rng.integers(1 << 62)),
-        )
-        channels, variances = (
+        tree_seed = int(rng.integers(1 << 62))
+        arrays = _core.grow_tree(
             [frame.channels for frame in own],
+            places,
+            targets.astype(np.float32),
+            pool,
             None if ranking else min_variances.tolist(),
+            (recipe.tests_per_node, recipe.least_per_leaf, recipe.depth, tree_seed),
+            stop_if_abandoned,
         )
-        return Tree(
-            *_core.grow_tree(
-                channels,
-                places,
-                targets.astype(np.float32),
-                pool,
-                variances,
-                limits,
-                stop_if_abandoned,
-            )
-        )
+        return Tree(*arrays)
 
     kinds = [False] * recipe.trees + [True] * recipe.ranking_trees
     jobs = zip(kinds, rng.spawn(len(kinds)), strict=True)
@@ -126,24 +117,18 @@ def _read(
         size, hashed = np.array(pixels.shape[1::-1]), fingerprint(pixels)
         frames = [_Frame(_core.Channels(pixels, layout), size, sample.xyxy, sample.ignore, hashed)]
         if flip:
-            # Some copies are grey, so that a prior trained in colour still serves without it.
-            mirrored = np.ascontiguousarray(
-                (pixels if index % 4 else with_channels(pixels, 1))[:, ::-1]
-            )
-            both = (boxes.mirrored(part, size[0]) for part in (sample.xyxy, sample.ignore))
-            frames.append(
-                _Frame(_core.Channels(mirrored, layout), size, next(both), next(both), hashed)
-            )
+            source = pixels if index % _GREY_EVERY else with_channels(pixels, 1)
+            channels = _core.Channels(np.ascontiguousarray(source[:, ::-1]), layout)
+            xyxy, ignore = (boxes.mirrored(part, size[0]) for part in (sample.xyxy, sample.ignore))
+            frames.append(_Frame(channels, size, xyxy, ignore, hashed))
         return frames
 
-    samples = sorted(
-        data[rng.permutation(len(data)).tolist()], key=lambda sample: not sample.objects
-    )
+    shuffled = data[rng.permutation(len(data)).tolist()]
+    samples = sorted(shuffled, key=lambda sample: not sample.objects)
     frames: list[_Frame] = []
     room = _MOST_BYTES
-    for more in counted(
-        parallel_map(read, enumerate(samples)), len(data), "Reading images", progress
-    ):
+    results = parallel_map(read, enumerate(samples))
+    for more in counted(results, len(data), "Reading images", progress):
         frames += more
         cells = sum(np.add(one.channels.cells, layout.patch_cells).prod() for one in more)
         room -= cells * count_channels(layout) * np.int32().nbytes
@@ -160,9 +145,8 @@ def _targets(xyxy: Floats, points: Floats, log_sizes: bool) -> Floats:
 
 def _one_gaussian(frames: Sequence[_Frame], log_sizes: bool, min_variances: Floats) -> Tree:
     targets = _targets(np.vstack([frame.xyxy for frame in frames]), np.zeros(2), log_sizes)
-    leaf = np.vstack(
-        [targets.mean(axis=0), np.cov(targets, rowvar=False, ddof=0) + np.diag(min_variances)]
-    )
+    covariance = np.cov(targets, rowvar=False, ddof=0) + np.diag(min_variances)
+    leaf = np.vstack([targets.mean(axis=0), covariance])
     node = (np.zeros((1, 10), np.uint8), np.zeros(1, np.float32), np.full(1, -1, np.int32))
     return Tree(*node, leaf.reshape(1, 20).astype(np.float32))
 
@@ -177,15 +161,14 @@ def _on_cells(index: int, frame: _Frame, points: Floats) -> tuple[Indices, Float
 
 
 def _around(
-    frame: _Frame, count: int, spread: float, rng: np.random.Generator
+    frame: _Frame, per_object: float, spread: float, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Objects drawn at random, and a point near the middle of each."""
-    chosen = (
-        frame.xyxy[rng.integers(len(frame.xyxy), size=count)] if len(frame.xyxy) else frame.xyxy
-    )
-    return chosen, boxes.centres(chosen) + rng.normal(0, spread, (len(chosen), 2)) * boxes.sizes(
-        chosen
-    )[:, None]
+    """Objects drawn at random, so many times each on average, and a point near each middle."""
+    objects = len(frame.xyxy)
+    count = int(np.ceil(per_object * objects))
+    chosen = frame.xyxy[rng.integers(objects, size=count)] if objects else frame.xyxy
+    shifts = rng.normal(0, spread, (len(chosen), 2)) * boxes.sizes(chosen)[:, None]
+    return chosen, boxes.centres(chosen) + shifts
 
 
 def _regression_pairs(
@@ -195,47 +178,39 @@ def _regression_pairs(
     per_object = recipe.patches_per_tree / sum(len(frame.xyxy) for frame in frames)
     places, targets = [], []
     for index, frame in enumerate(frames):
-        chosen, close = _around(
-            frame, int(np.ceil(per_object * len(frame.xyxy))), _CLOSE_SPREAD, rng
-        )
-        anywhere = boxes.centres(chosen) + rng.uniform(-0.5, 0.5, close.shape) * (
-            patch + boxes.sides(chosen)
-        )
+        chosen, close = _around(frame, per_object, _CLOSE_SPREAD, rng)
+        reach = patch + boxes.sides(chosen)
+        anywhere = boxes.centres(chosen) + rng.uniform(-0.5, 0.5, close.shape) * reach
         # With ranking, the patches that are asked are seldom far from an object.
-        points = np.where(
-            rng.random((len(close), 1)) < _CLOSE * bool(recipe.ranking_trees), close, anywhere
-        )
+        is_close = rng.random((len(close), 1)) < _CLOSE * bool(recipe.ranking_trees)
+        points = np.where(is_close, close, anywhere)
         own, middles = _on_cells(index, frame, np.vstack([points, boxes.centres(frame.xyxy[:1])]))
+        nearest = frame.xyxy[_nearest(middles, frame.xyxy)]
         places.append(own)
-        targets.append(
-            _targets(frame.xyxy[_nearest(middles, frame.xyxy)], middles, recipe.log_sizes)
-        )
+        targets.append(_targets(nearest, middles, recipe.log_sizes))
     return np.vstack(places), np.vstack(targets)
 
 
 def _ranking_pairs(
-    frames: Sequence[_Frame], patch: float, recipe: PriorRecipe, rng: np.random.Generator
+    frames: Sequence[_Frame], recipe: PriorRecipe, rng: np.random.Generator
 ) -> tuple[Indices, Array]:
     """Patches on objects and anywhere else, each with 1 or 0. None is on an ignored box."""
-    per_object = (
-        _ON_OBJECT * recipe.patches_per_tree / max(1, sum(len(frame.xyxy) for frame in frames))
-    )
+    objects = sum(len(frame.xyxy) for frame in frames)
+    per_object = _ON_OBJECT * recipe.patches_per_tree / max(1, objects)
     elsewhere = int(np.ceil((1 - _ON_OBJECT) * recipe.patches_per_tree / len(frames)))
     places, targets = [], []
     for index, frame in enumerate(frames):
-        _, close = _around(
-            frame, int(np.ceil(per_object * len(frame.xyxy))), _ON_OBJECT_SPREAD, rng
-        )
+        _, close = _around(frame, per_object, _ON_OBJECT_SPREAD, rng)
         on, _ = _on_cells(index, frame, close)
         off, middles = _on_cells(index, frame, rng.random((elsewhere, 2)) * frame.size)
-        specks = boxes.around(middles, np.ones(2))
-        off = off[boxes.nearest(specks, np.vstack([frame.xyxy, frame.ignore]))[0] == 0]
+        points = boxes.around(middles, np.ones(2))
+        off = off[boxes.nearest(points, np.vstack([frame.xyxy, frame.ignore]))[0] == 0]
         places += [on, off]
         targets += [np.ones(len(on)), np.zeros(len(off))]
     # A first patch, in case the boxes leave no background and the draws all fall outside.
-    return np.vstack([np.zeros((1, 3), np.int64), *places]), np.outer(
-        np.concatenate([[0], *targets]), [1, 0, 0, 0]
-    )
+    places, targets = [np.zeros((1, 3), np.int64), *places], [np.zeros(1), *targets]
+    # A tree's target has four values, of which ranking uses the first.
+    return np.vstack(places), np.outer(np.concatenate(targets), [1, 0, 0, 0])
 
 
 def _nearest(points: Floats, xyxy: Floats) -> Indices:
