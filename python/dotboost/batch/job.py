@@ -54,18 +54,22 @@ class Job:
 
     Attributes:
         picture: Makes each result's `image`, from the frame's pixels and what was found in them.
+        differences: Inspect each of a matcher's matches, and give its `Differences`.
     """
 
     model: Model
     options: dict[str, Any]
     picture: Callable[[Bytes, Detections], Bytes] | None = None
+    differences: bool = False
 
     def find(self, pixels: Bytes) -> Detections:
-        if isinstance(self.model, ContextPrior):
-            xyxy = self.model.propose(pixels, **self.options)
-            return self.model.as_detections(xyxy, np.zeros(len(xyxy), np.float32))
-        method = self.model.match if isinstance(self.model, Matcher) else self.model.detect
-        return method(pixels, **self.options)
+        if isinstance(self.model, Detector):
+            return self.model.detect(pixels, **self.options)
+        if isinstance(self.model, Matcher):
+            parts = self.model.match(pixels, **self.options)
+            return self.model.differences(pixels, parts) if self.differences else parts
+        xyxy = self.model.propose(pixels, **self.options)
+        return self.model.as_detections(xyxy, np.zeros(len(xyxy), np.float32))
 
     def check(self) -> Detections:
         """Search one pixel, so that a wrong option fails now and not on every frame."""

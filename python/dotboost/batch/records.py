@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from dotboost.batch.job import Result
 from dotboost.batch.sources import source_name
+from dotboost.matcher.differences import Differences
 from dotboost.model.detections import Detections
 
 Record: TypeAlias = dict[str, Any]
@@ -28,6 +29,8 @@ _TIME_DECIMALS = 6
 
 def fields_of(found: Detections) -> list[str]:
     """The names of the arrays that a result has, and that its record will hold."""
+    if isinstance(found, Differences):
+        return [*fields_of(found.parts), "verdict", "differences"]
     return [name for name in _DECIMALS if getattr(found, name, None) is not None]
 
 
@@ -45,15 +48,29 @@ def as_record(result: Result) -> Record:
     """The record of a result that is no error."""
     found = result.found
     assert found is not None
-    columns = {"class": found.names, "class_id": found.class_id.tolist()}
-    for name in fields_of(found):
-        columns[name] = getattr(found, name).astype(float).round(_DECIMALS[name]).tolist()
     record = heading(result)
     record["width"], record["height"] = result.size
-    record["detections"] = [
-        dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-    ]
+    record["detections"] = _inspected(found) if isinstance(found, Differences) else _rows(found)
     return record
+
+
+def _rows(found: Detections) -> list[Record]:
+    """One for each detection."""
+    columns = {"class": found.names, "class_id": found.class_id.tolist()}
+    for name, decimals in _DECIMALS.items():
+        if (values := getattr(found, name, None)) is not None:
+            columns[name] = values.astype(float).round(decimals).tolist()
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _inspected(found: Differences) -> list[Record]:
+    """One for each part, with its verdict and the places where it differs."""
+    parts = _rows(found.parts)
+    for part, verdict in zip(parts, found.verdicts, strict=True):
+        part |= {"verdict": verdict, "differences": []}
+    for index, place in zip(found.part, _rows(found), strict=True):
+        parts[index]["differences"].append({key: place[key] for key in ("confidence", "xyxy")})
+    return parts
 
 
 def json_lines(records: Iterable[Record]) -> Iterator[str]:

@@ -33,7 +33,13 @@ def box_table(records: Iterable[Record], fields: Sequence[str], timed: bool) -> 
     for record in records:
         start, end = [record["image"], record.get("frame")], [record.get("time")] * timed
         for one in record["detections"]:
-            yield _row([*start, one["class"], *flattened([one[field] for field in fields]), *end])
+            cells = [_places(one[f]) if f == "differences" else one[f] for f in fields]
+            yield _row([*start, one["class"], *flattened(cells), *end])
+
+
+def _places(differences: Iterable[Record]) -> str:
+    """A part's differences as one cell: "x0 y0 x1 y1; x0 y0 x1 y1"."""
+    return "; ".join(" ".join(map(str, place["xyxy"])) for place in differences)
 
 
 def count_table(

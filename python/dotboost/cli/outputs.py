@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from dotboost.batch import coco, tables, verdicts, yolo
+from dotboost.batch import coco, tables, yolo
 from dotboost.batch.names import flat_stems, nested_stems
 from dotboost.batch.records import Record, json_lines
 from dotboost.batch.sources import NamedSource, is_video, source_name
@@ -88,8 +88,7 @@ def _lines(
         return json_lines
     timed = any(map(is_video, sources))
     if format == "csv":
-        cells = verdicts.for_table if "verdict" in fields else iter
-        return lambda records: tables.box_table(cells(records), fields, timed)
+        return partial(tables.box_table, fields=fields, timed=timed)
     if format == "counts":
         return partial(tables.count_table, class_names=class_names, timed=timed)
     if ids and timed:

@@ -13,8 +13,8 @@ from dotboost.batch import drawings
 from dotboost.batch.job import Job
 from dotboost.batch.journal import Journal
 from dotboost.batch.names import flat_stems, source_stem
+from dotboost.batch.records import fields_of
 from dotboost.batch.sources import NamedSource, expand, source_name
-from dotboost.batch.verdicts import InspectionJob, fields_of
 from dotboost.cli import options
 from dotboost.cli.outputs import FORMATS, Output, files_within
 from dotboost.cli.search import Search
@@ -85,8 +85,7 @@ def run(
     **search_options: Any,
 ) -> None:
     """Search the sources and write the results. `model_files` are inputs too, and stay whole."""
-    kind = InspectionJob if differences else Job
-    job = kind(model, search_options, drawings.draw_found if draw else None)
+    job = Job(model, search_options, drawings.draw_found if draw else None, differences)
     fields = fields_of(job.check())
     if search_options.get("calibration"):
         fields += ["world_center", "world_angle"]

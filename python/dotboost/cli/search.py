@@ -15,10 +15,9 @@ from dotboost.batch.drawings import Drawings
 from dotboost.batch.job import Job, Result
 from dotboost.batch.journal import Journal, stamp_of
 from dotboost.batch.names import flat_stems
-from dotboost.batch.records import Record
+from dotboost.batch.records import Record, as_record
 from dotboost.batch.sources import NamedSource, is_video, source_name
 from dotboost.batch.streaming import run_job
-from dotboost.batch.verdicts import as_record
 from dotboost.cli.bars import progress_bars
 from dotboost.cli.messages import show_error
 from dotboost.errors import DotboostWarning, listed
@@ -47,7 +46,7 @@ class Search:
             name: pickle.dumps(value) if hasattr(value, "save") else value
             for name, value in {"model": self._job.model, **self._job.options}.items()
         }
-        run = [type(self._job).__name__, sorted(settings.items()), self._draw]
+        run = [self._job.differences, sorted(settings.items()), self._draw]
         return hashlib.sha256(ascii(run).encode()).hexdigest()
 
     def records(self, quiet: bool) -> Iterator[Record]:
@@ -106,14 +105,18 @@ class Search:
         self, source: NamedSource, results: Iterable[Result]
     ) -> Generator[Result, None, None]:
         """The results, each after it has been drawn or reported."""
-        drawings = Drawings(self._draw or Path(), self._stems.get(source, ""), is_video(source))
-        with closing(drawings):
+        drawings = self._draw and Drawings(self._draw, self._stems[source], is_video(source))
+        try:
             for result in results:
                 self._live = source if result.live else None
                 if result.error:
                     self._report(result.error)
-                drawings.add(result)
+                if drawings:
+                    drawings.add(result)
                 yield result
+        finally:
+            if drawings:
+                drawings.close()
 
     @contextmanager
     def _ended_by_ctrl_c(self) -> Iterator[None]:

@@ -18,7 +18,8 @@ _DRAFT_NAME = ".dotboost-{}.tmp"
 def as_path(path: object, name: str) -> Path:
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise DotboostError(f"{name} must be a path, got {path!r:.80}")
-    return Path(path)
+    # Parsing a path again costs as much as opening its file.
+    return path if isinstance(path, Path) else Path(path)
 
 
 @contextmanager

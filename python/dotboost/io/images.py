@@ -88,10 +88,10 @@ def decode(path: Path) -> Array:
             if any(2 * frame.size[1] > first.size[1] for frame in frames):
                 raise DotboostError(f"{path} has several pages, and one image is needed here")
             return first.pixels()
-    if format_of(content) == "heif":
+    if (format := format_of(content)) == "heif":
         with decoding(path):
             return pillow.pixels(_open_heif(path, content))
-    if format_of(content) == "webp":
+    if format == "webp":
         # OpenCV 5 applies a WebP's orientation, and 4.12 does not.
         stored = _with_opencv(path, content, OPENCV_AS_SHOWN | cv2.IMREAD_IGNORE_ORIENTATION)
         return upright(stored, chunk_orientation(io.BytesIO(content), "webp"))
