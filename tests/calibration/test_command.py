@@ -6,7 +6,14 @@ from cameras import boards, calibration
 from click.testing import CliRunner
 from dotboost.cli import main
 
-ROWS = ["\ufeffWorld_X; world_y;x;y", "0;0;10;10", "50,5;0;111;10", "", "50,5;40;111;90"]
+ROWS = [
+    "\ufeffMarks on the table",
+    "World X (mm); world_y;x;y",
+    "0;0;10;10",
+    "50,5;0;111;10",
+    "",
+    "50,5;40;111;90",
+]
 POINTS = "\r\n".join([*ROWS, "0;40;10;90"])
 
 
@@ -18,6 +25,7 @@ def folder(tmp_path, monkeypatch):
         cv2.imwrite(f"boards/{name}.bmp", image)
     (tmp_path / "points.csv").write_text(POINTS, "utf-8")
     (tmp_path / "short.csv").write_text("x,y,world_x,world_y\n1,2,3,4\n1,2,3\n")
+    (tmp_path / "untitled.csv").write_text("1,2,3,4\n")
     cv2.imwrite("old.png", boards()[0][:9, :9])
     calibration().save("camera.dotboost")
 
@@ -55,8 +63,9 @@ def test_points_from_a_spreadsheet():
         ("calibrate boards --square 1 --lens camera.dotboost", "--lens needs --points"),
         ("calibrate boards --points points.csv", "one photo"),
         ("calibrate old.png --points points.csv --square 1", "does not go with"),
-        ("calibrate old.png --points short.csv", "short.csv, line 3"),
-        ("calibrate old.png --points camera.dotboost", "must be CSV"),
+        ("calibrate old.png --points short.csv", "short.csv, row 3"),
+        ("calibrate old.png --points camera.dotboost", "not UTF-8"),
+        ("calibrate old.png --points untitled.csv", "must be CSV with the columns"),
         ("calibrate old.png --points points.csv --lens camera.dotboost", "lens is for images"),
         ("calibrate boards --square 1 -o boards/a.bmp", "will not replace"),
         ("calibrate boards --square 1 --draw old.png", "--overwrite"),

@@ -12,8 +12,9 @@ from running import renamed
 
 
 def test_train_then_evaluate(run, one_fold):
-    write_coco(frames(6, seed=0), Path(), "train.json")
-    assert "6 images of the train split" in run("train . --effort 0.25").stdout
+    write_coco(frames(7, seed=0), Path(), "train.json")
+    Path("images/train-6.png").write_text("")
+    assert "12 objects (badge) in 6 images of the train" in run("train . --effort 0.25").stdout
     figures = json.loads(run("evaluate model.dotboost . --json").stdout)
     assert (figures["images"], figures["ap50"] > 0.9) == (3, True)
     assert run("evaluate model.dotboost test.json").stdout.splitlines()[1].split()[:2] == [

@@ -146,6 +146,15 @@ def test_spellings_of_one_class_are_merged(tmp_path):
         assert Dataset.load(tmp_path).class_names == ["K", "k", "écrou"]
 
 
+def test_classes_that_differ_by_a_stray_mark_are_named(tmp_path):
+    write_images(tmp_path)
+    names = ("queen", "Queen.", "black rook", "black_rook", "A", "A-", "1.5", "15", ".", "?")
+    rows = [f"one,{name},1,2,3,4" for name in names]
+    write({"a.csv": "\n".join(["file,class,xmin,ymin,xmax,ymax", *rows])}, tmp_path)
+    with pytest.warns(DotboostWarning, match="may be one, 2 in all: 'black_rook' and .*'Queen.'"):
+        assert Dataset.load(tmp_path).class_names == sorted(names)
+
+
 def test_a_count_that_disagrees_is_reported(tmp_path):
     write_images(tmp_path)
     write({"info.txt": "two words.png 2 0 0 30 40"}, tmp_path)

@@ -1,6 +1,5 @@
 """`dotboost calibrate`."""
 
-import csv
 from pathlib import Path
 
 import click
@@ -10,9 +9,11 @@ from dotboost.calibration.drawing import draw_grid
 from dotboost.calibration.model import Calibration
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
-from dotboost.cli.inspect import check_picture_name
+from dotboost.data.formats.documents import read_text
+from dotboost.data.formats.entries import blamed_on
+from dotboost.data.formats.tables import Table, cell_number, find_table, title_key
 from dotboost.errors import DotboostError
-from dotboost.io.files import check_not_input, read_file
+from dotboost.io.files import check_not_input
 from dotboost.io.images import as_pixels, image_files, write_image
 
 _COLUMNS = ("x", "y", "world_x", "world_y")
@@ -69,7 +70,7 @@ def calibrate(
     inputs = [*files, *filter(None, [points, lens])]
     check_not_input([output], inputs)
     if draw:
-        check_picture_name(draw)
+        options.check_picture_name(draw)
         options.check_output(draw, overwrite, inputs)
         if draw.resolve() == output.resolve():
             raise DotboostError(f"--draw and --output both name {draw}")
@@ -116,19 +117,16 @@ def _files(photos: tuple[Path, ...]) -> list[Path]:
 
 
 def _read_points(path: Path) -> list[list[float]]:
-    lines = read_file(path).decode("utf-8-sig", "replace").lower().splitlines()
-    # Where the comma is the decimal mark, spreadsheets separate with semicolons.
-    delimiter = max(",;\t", key="".join(lines[:1]).count)
-    try:
-        header, *rows = list(csv.reader(lines, delimiter=delimiter)) or [[]]
-        places = [[cell.strip() for cell in header].index(name) for name in _COLUMNS]
-    except (csv.Error, ValueError):
-        raise DotboostError(f"{path} must be CSV with the columns {', '.join(_COLUMNS)}") from None
+    """The values of `_COLUMNS` in each row of a table."""
+
+    def titles(table: Table) -> list[str]:
+        return [title for name in _COLUMNS if (title := table.column(title_key(name)))]
+
+    table = find_table(read_text(path), lambda table: len(titles(table)) == len(_COLUMNS))
+    if table is None:
+        raise DotboostError(f"{path} must be CSV with the columns {', '.join(_COLUMNS)}")
     points = []
-    for number, row in enumerate(rows, 2):
-        try:
-            if any(map(str.strip, row)):
-                points.append([float(row[place].replace(",", ".")) for place in places])
-        except (IndexError, ValueError):
-            raise DotboostError(f"{path}, line {number}: expected four numbers") from None
+    for place, cells in table.rows(path):
+        with blamed_on(place):
+            points.append([cell_number(cells[title]) for title in titles(table)])
     return points

@@ -10,7 +10,7 @@ from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
 from dotboost.data.dataset import Dataset
 from dotboost.data.yolo_layout import CONTACT_SHEET
-from dotboost.errors import DotboostError, DotboostWarning
+from dotboost.errors import DotboostWarning
 from dotboost.io.images import write_image
 from dotboost.loading import load
 from dotboost.model import model_file
@@ -36,7 +36,7 @@ def inspect(target: Path, read: Callable[[Path], Dataset], output: Path, overwri
     from dotboost.inspection.data import inspect_data
     from dotboost.inspection.models import inspect_model
 
-    check_picture_name(output)
+    options.check_picture_name(output)
     # The report lists what loading would warn of.
     with warnings.catch_warnings(action="ignore", category=DotboostWarning):
         data = None if model_file.is_model(target) else read(target)
@@ -49,8 +49,3 @@ def inspect(target: Path, read: Callable[[Path], Dataset], output: Path, overwri
     write_image(output, picture)
     click.echo(text)
     click.echo(f"Drew {output}.", err=True)
-
-
-def check_picture_name(path: Path) -> None:
-    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise DotboostError(f"cannot write {path}: its name must end in .png or .jpg")

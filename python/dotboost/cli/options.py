@@ -109,3 +109,8 @@ def check_page_output(path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise DotboostError(f"cannot write {path}: a report's name must end in .html")
     check_output(path, may_exist=True)
+
+
+def check_picture_name(path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise DotboostError(f"cannot write {path}: its name must end in .png or .jpg")

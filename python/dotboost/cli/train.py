@@ -2,7 +2,9 @@
 
 import os
 import time
+import warnings
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,11 @@ import click
 from dotboost.cli import options
 from dotboost.cli.bars import progress_bars
 from dotboost.data.dataset import Dataset
+from dotboost.data.reading import SkippedImages
 from dotboost.detector.model import Detector
 from dotboost.detector.recipe import Recipe
 from dotboost.errors import DotboostError, listed
+from dotboost.evaluation.tables import estimated_ap50
 from dotboost.io.files import check_not_input
 from dotboost.io.images import image_files
 from dotboost.io.pixels import ValueRange
@@ -85,7 +89,7 @@ def train(
     click.echo(labelled.description())
     start = time.perf_counter()
     model: Detector | ContextPrior
-    with progress_bars() as progress:
+    with progress_bars() as progress, _noting_skipped() as skipped:
         if prior:
             sampling = (PriorRecipe.paper if paper else PriorRecipe)(**changes)
             model = ContextPrior.train(
@@ -97,15 +101,31 @@ def train(
     seconds = time.perf_counter() - start
     model.save(output)
 
-    objects = sum(len(sample.objects) for sample in labelled)
+    used = [sample.repaired(None)[0] for sample in labelled if sample.name not in skipped]
+    objects = sum(len(sample.objects) for sample in used)
     split = f" of the {labelled.split_name} split" if labelled.split_name else ""
     click.echo(
         f"Trained on {objects} objects ({listed(model.class_names)}) "
-        f"in {len(labelled)} images{split}, in {seconds:.1f} s."
+        f"in {len(used)} images{split}, in {seconds:.1f} s."
     )
     if isinstance(model, Detector):
         click.echo(f"It finds objects of {model.min_size:.0f} pixels and up. {_accuracy(model)}")
     click.echo(f"Saved {output}.")
+
+
+@contextmanager
+def _noting_skipped() -> Iterator[set[str]]:
+    """The names of the images that the block warns of as unreadable. The warnings still show."""
+    names, show = set[str](), warnings.showwarning
+
+    def note(warning: Warning | str, *details: Any) -> None:
+        if isinstance(warning, SkippedImages):
+            names.update(warning.names)
+        show(warning, *details)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = note  # type: ignore[assignment]
+        yield names
 
 
 def _new_file(default: Path) -> Path:
@@ -125,10 +145,7 @@ def _inputs(data: Dataset, backgrounds: Path | None) -> Iterator[Path]:
 def _accuracy(detector: Detector) -> str:
     if not (estimate := detector.estimate):
         return "There were too few separate images to hold some out for an estimate."
-    likely = (
-        " (likely {:.0%} to {:.0%})".format(*estimate.ap50_range) if estimate.ap50_range else ""
-    )
     return (
-        f"Estimate from {estimate.objects} held-out objects: AP50 {estimate.ap50:.1%}{likely}, "
+        f"Estimate from {estimate.objects} held-out objects: {estimated_ap50(estimate)}, "
         f"precision {estimate.precision:.1%}, recall {estimate.recall:.1%}."
     )

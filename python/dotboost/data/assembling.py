@@ -1,5 +1,6 @@
 """From image records to samples: classes are numbered, and boxes are fitted to the images."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ from dotboost.io.headers import read_header
 
 # How far a box may overhang its image's recorded size, in pixels, without casting doubt on it.
 _OVERHANG = 2
+# What a slip of the finger, or a list that was pasted, leaves around a class's name.
+_STRAY_MARKS = " .,;:!?'\"`"
 
 
 def assemble(
@@ -34,6 +37,7 @@ def assemble(
     used = set(spelling.values())
     names = [name for name in dict.fromkeys(map(_tidied, declared)) if name in used]
     names += sorted(used - set(names)) if names else ordered_classes(used)
+    problems += _lookalikes(names)
     places = {name: index for index, name in enumerate(names)}
     ids: dict[str | None, int] = {written: places[name] for written, name in spelling.items()}
     samples, errors = [], []
@@ -75,6 +79,19 @@ def _spellings(
         if spelling[written] != name:
             problems.append(("merged spellings of a class", f"{name} as {spelling[written]}"))
     return spelling
+
+
+def _lookalikes(names: Iterable[str]) -> Problems:
+    """The classes that differ from an earlier one only by a stray mark or by what joins its words.
+
+    They are not merged, since "3" and "3'" may well be two things.
+    """
+    first, problems = dict[str, str](), Problems()
+    for name in names:
+        key = re.sub(r"\b[ _-]+\b|_", "", name.strip(_STRAY_MARKS)).casefold()
+        if key and (other := first.setdefault(key, name)).casefold() != name.casefold():
+            problems.append(("kept classes apart that may be one", f"{name!r} and {other!r}"))
+    return problems
 
 
 def _sample(

@@ -9,6 +9,16 @@ from dotboost.errors import DotboostError, DotboostWarning, listed
 from dotboost.io.pixels import ValueRange
 
 
+class SkippedImages(DotboostWarning):
+    """Some images could not be read.
+
+    Attributes:
+        names: Those of their samples.
+    """
+
+    names: frozenset[str]
+
+
 class SampleReader:
     """Reads samples, from any thread, and keeps what was repaired or skipped for `warn`."""
 
@@ -40,7 +50,9 @@ class SampleReader:
             raise errors[0]
         if errors:
             message = f"skipped images that cannot be read, {len(errors)} in all: {listed(errors)}"
-            warnings.warn(message, DotboostWarning, stacklevel=3)
+            warning = SkippedImages(message)
+            warning.names = frozenset(self._errors)
+            warnings.warn(warning, stacklevel=3)
         if total := sum(self._repairs.values()):
             names = listed(sorted(name for name, count in self._repairs.items() if count))
             message = (

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dotboost.detector.estimate import Estimate
 from dotboost.detector.model import Detector
 from dotboost.errors import listed
 from dotboost.evaluation.running import Model
@@ -30,15 +31,20 @@ def headline(result: Evaluation | Coverage, model: Model) -> list[str]:
             caution,
         ]
     estimate = model.estimate
-    likely = (
-        " (likely {:.0%} to {:.0%})".format(*estimate.ap50_range) if estimate.ap50_range else ""
-    )
     expected = (
-        f"Held-out estimate, from {_images(estimate.images)}: AP50 {estimate.ap50:.1%}{likely}, "
+        f"Held-out estimate, from {_images(estimate.images)}: {estimated_ap50(estimate)}, "
         f"AP75 {estimate.ap75:.1%}, precision {estimate.precision:.1%}, "
         f"recall {estimate.recall:.1%}."
     )
     return [expected, caution]
+
+
+def estimated_ap50(estimate: Estimate) -> str:
+    """Such as "AP50 81.0% (likely 70% to 89%)"."""
+    span = estimate.ap50_range
+    return f"AP50 {estimate.ap50:.1%}" + (
+        f" (likely {span[0]:.0%} to {span[1]:.0%})" if span else ""
+    )
 
 
 def rows(result: Evaluation | Coverage) -> list[list[str]]:

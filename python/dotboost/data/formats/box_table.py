@@ -14,10 +14,9 @@ from dotboost.data.formats.entries import (
     flag,
     from_centre,
     from_corner,
-    number,
     points,
 )
-from dotboost.data.formats.tables import Table, class_field, find_table
+from dotboost.data.formats.tables import Table, cell_number, class_field, find_table
 from dotboost.data.sample import DEFAULT_CLASS
 from dotboost.errors import DotboostError
 from dotboost.io.images import SUFFIXES
@@ -121,7 +120,9 @@ def read(file: LabelFile, table: Table) -> None:
             ignored, record = bool(ignore and flag(cells[ignore])), records[name, subset]
             record.annotations.append(annotation._replace(ignored=ignored))
             if len(sides) == 2 and all(cells[title] for title in sides):
-                record.size = _image_size(annotation, *(_number(cells[title]) for title in sides))
+                record.size = _image_size(
+                    annotation, *(cell_number(cells[title]) for title in sides)
+                )
             if angle and layout.shape != "polygon" and cells[angle].strip("0.,-"):
                 problem = f"left boxes upright, as the column {angle} has no known unit or pivot"
                 file.problems.append((problem, name))
@@ -131,16 +132,8 @@ def read(file: LabelFile, table: Table) -> None:
         record.relative = relative
 
 
-def _number(text: str) -> float:
-    if re.fullmatch(r"[1-9],\d{3}", text):
-        raise DotboostError(
-            f"{text} could be in thousands or a decimal: save numbers without separators"
-        )
-    return number(text)
-
-
 def _annotation(layout: _Layout, cells: dict[str, str], name: str) -> Annotation:
-    values = [_number(cells[title]) for title in layout.box]
+    values = [cell_number(cells[title]) for title in layout.box]
     if layout.shape == "polygon":
         return Annotation.around([points(values)], name)._replace(fields=cells)
     a, b, c, d = values

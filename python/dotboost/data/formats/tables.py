@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dotboost.data.formats.documents import parse_rows
-from dotboost.data.formats.entries import LabelFile
+from dotboost.data.formats.entries import LabelFile, number
 from dotboost.errors import DotboostError, listed
 
 _DELIMITERS = ",;\t|"
@@ -68,6 +68,15 @@ def find_table(text: str, fits: Callable[[Table], Any]) -> Table | None:
             if len(row) > 1 and fits(table := Table(text, delimiter, row, count)):
                 return table
     return None
+
+
+def cell_number(text: str) -> float:
+    """A cell's value, whose decimal mark may be a comma, unless that could mark thousands."""
+    if re.fullmatch(r"-?[1-9],\d{3}", text):
+        raise DotboostError(
+            f"{text} could be in thousands or a decimal: save numbers without separators"
+        )
+    return number(text)
 
 
 def class_field(file: LabelFile, objects: Iterable[Mapping[str, Any]]) -> str | None:
