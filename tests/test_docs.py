@@ -37,8 +37,8 @@ def test_examples_run(page, tmp_path, monkeypatch, one_fold, small_trees):
     ]:
         cv2.imwrite(name, sample.image()[image])
     # Shorter training, through the same calls.
-    monkeypatch.setitem(dotboost.Recipe.__init__.__kwdefaults__, "effort", 0.1)
-    monkeypatch.setitem(dotboost.Recipe.__init__.__kwdefaults__, "copies", 5)
+    for name, value in {"effort": 0.05, "copies": 5, "rounds": (8, 16)}.items():
+        monkeypatch.setitem(dotboost.Recipe.__init__.__kwdefaults__, name, value)
     names = {}
     for language, code in blocks(page):
         if language == "python":

@@ -77,8 +77,16 @@ def test_input_past_a_limit_is_refused_in_little_memory(folder, code, cause):
 
 
 def test_a_matcher_holds_at_most_10_000_templates(folder):
-    code = "record = matcher._native.record(); record['templates'] *= 10_001; "
-    assert "at most 10000" in capped(code + "dotboost._core.Matcher(record)", 8000, folder).stderr
+    # With one view each, they load quickly.
+    code = """
+record = matcher._native.record()
+views = record["templates"][0]["views"]
+for name, rows in [("cells", views["counts"][0, 2]), ("counts", 1), ("poses", 1)]:
+    views[name] = views[name][:rows]
+record["templates"] *= 10_001
+dotboost._core.Matcher(record)
+"""
+    assert "at most 10000" in capped(code, 8000, folder).stderr
 
 
 @pytest.mark.parametrize(

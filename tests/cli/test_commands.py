@@ -118,7 +118,7 @@ def test_bad_input_is_one_line_and_changes_nothing(run, command, cause):
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
 
 
-def test_the_demo(run):
+def test_the_demo(run, one_fold):
     output = run("demo").stdout
     assert "generated" in output
     assert float(output.split("AP50 ")[1].split("%")[0]) > 95

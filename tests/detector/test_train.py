@@ -17,7 +17,7 @@ def f1(model, data):
 
 
 @pytest.mark.parametrize("recipe", [replace(QUICK, effort=0.05), replace(SMALL_PAPER, views=2)])
-def test_the_model_depends_on_the_seed_and_not_on_the_threads(tmp_path, recipe):
+def test_the_model_depends_on_the_seed_and_not_on_the_threads(tmp_path, recipe, own_backgrounds):
     data, files = frames(4, seed=0, sizes=(90, 110)), []
     for threads, seed in [(1, 0), (3, 0), (3, 1)]:
         dotboost.set_num_threads(threads)
@@ -28,7 +28,7 @@ def test_the_model_depends_on_the_seed_and_not_on_the_threads(tmp_path, recipe):
 
 def test_the_papers_recipe_finds_each_class():
     looks = {"kinds": ("badge", "plate"), "sizes": (70, 90), "aspects": (0.7, 1.4)}
-    model = Detector.train(frames(20, seed=0, **looks), SMALL_PAPER)
+    model = Detector.train(frames(12, seed=0, **looks), SMALL_PAPER)
     unseen = frames(6, seed=1, **looks)
     assert dotboost.evaluate(model, unseen).ap50 > 0.85
 
@@ -43,9 +43,9 @@ def test_training_reports_progress_and_an_estimate():
 
 def test_the_estimate_is_low_for_labels_that_mean_nothing():
     rng = np.random.default_rng(0)
-    xyxy = [boxes.around(rng.uniform(40, 200, (2, 2)), np.array([60, 60])) for _ in range(15)]
-    model = Detector.train(Dataset.from_arrays(map(background, range(15)), xyxy), QUICK)
-    assert model.estimate.ap50 < 0.3
+    xyxy = [boxes.around(rng.uniform(40, 200, (2, 2)), np.array([60, 60])) for _ in range(30)]
+    data = Dataset.from_arrays(map(background, range(30)), xyxy)
+    assert Detector.train(data, replace(QUICK, effort=0.1)).estimate.ap50 < 0.3
 
 
 def test_one_photo_is_enough():
@@ -158,7 +158,11 @@ def test_a_recipe_is_frozen():
         Recipe().flip = True
 
 
-@pytest.mark.parametrize("recipe", [Recipe(), Recipe.paper()], ids=["default", "paper"])
+@pytest.mark.parametrize(
+    "recipe",
+    [Recipe(effort=0.5), Recipe.paper(examples=40, rounds=(40, 160))],
+    ids=["default", "paper"],
+)
 @pytest.mark.parametrize(("name", "least"), [("chess", 0.95), ("cells", 0.5)])
 def test_real_photos(real_data, name, least, recipe):
     model = Detector.train(Dataset.load(real_data / name / "train.json"), recipe)

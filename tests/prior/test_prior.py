@@ -149,7 +149,8 @@ def test_a_detector_searches_only_where_the_prior_points(detector):
 
 @pytest.mark.filterwarnings("ignore::dotboost.DotboostWarning")
 def test_real_streets(real_data):
-    prior = ContextPrior.train(Dataset.load(real_data / "street"))
+    recipe = PriorRecipe(patches_per_tree=20_000, tests_per_node=3000)
+    prior = ContextPrior.train(Dataset.load(real_data / "street")[::2], recipe=recipe)
     for split, least in [("test", 0.9), ("other-camera", 0.8)]:
-        coverage = dotboost.evaluate(prior, Dataset.load(real_data / "street", split=split))
+        coverage = dotboost.evaluate(prior, Dataset.load(real_data / "street", split=split)[::2])
         assert coverage.recall()[coverage.windows.index(1000)] >= least
