@@ -1,28 +1,15 @@
 //! A boosted sum of templates that drops a window as soon as it falls behind.
-//!
-//! The map of cells is read as one long row, in blocks of 32 neighbouring windows:
-//!
-//! ```text
-//! for each template:
-//!     for each block that still has a live window:
-//!         score += table[similarity - offset];  the window is rejected if its score is under a threshold
-//! ```
 
-use fearless_simd::{dispatch, i8x16, i8x32, i16x16, prelude::*};
-use fearless_simd_macros::simd;
-
-use crate::dot::template::{GROUP, Template};
+use crate::dot::template::Template;
 use crate::dot::window::Window;
 use crate::error::{Result, ensure};
-use crate::image::raster::{LANES, Raster};
 use crate::model::record::{ANY, Record};
-use crate::runtime::{Workspace, sort_descending};
+use crate::runtime::sort_descending;
 
 /// Entries in a vote's table: what one byte shuffle can look up.
 pub const TABLE: usize = 16;
 /// Integer score units in one unit of AdaBoost's sum.
 pub const UNIT: f32 = 32.0;
-const DEAD: i16 = i16::MIN;
 /// How many of the templates that voted for a window give it its shape.
 const SHAPE_VOTERS: usize = 5;
 
@@ -83,17 +70,6 @@ impl SizeBonus {
     }
 }
 
-/// A window that passed every classifier: its first cell and its score.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Survivor {
-    pub first: [usize; 2],
-    pub score: i16,
-}
-
-#[derive(Clone, Copy)]
-#[repr(align(32))]
-struct Scores([[i16; LANES / 2]; 2]);
-
 impl Cascade {
     pub fn from_record(record: &Record) -> Result<Self> {
         let (templates, [count, rows, columns]) = record.array("templates", [ANY; 3])?;
@@ -116,42 +92,6 @@ impl Cascade {
         Ok(Self { window, classifiers, size_bonus: record.get("size_bonus")?, row_step })
     }
 
-    /// The survivors among the windows in a map of cells whose first row is below `rows`.
-    /// Every window starts with the score `start`.
-    pub fn scan(
-        &self,
-        workspace: &Workspace,
-        cells: &Raster<u8>,
-        rows: usize,
-        start: i16,
-    ) -> Vec<Survivor> {
-        let columns = (cells.width + 1).saturating_sub(self.window.columns);
-        let rows = rows.min((cells.height + 1).saturating_sub(self.window.rows));
-        workspace.with_scratch(|(starts, scores): &mut (Vec<usize>, Vec<Scores>)| {
-            starts.clear();
-            for y in (0..rows).step_by(self.row_step) {
-                starts.extend((0..columns).step_by(LANES).map(|x| y * cells.stride + x));
-            }
-            let blocks = starts.len();
-            starts.resize(blocks + GROUP, 0);
-            scores.clear();
-            scores.resize(blocks + GROUP, Scores([[start; LANES / 2]; 2]));
-            if !columns.is_multiple_of(LANES) {
-                for last in scores[..blocks].iter_mut().rev().step_by(columns.div_ceil(LANES)) {
-                    last.0.as_flattened_mut()[columns % LANES..].fill(DEAD);
-                }
-            }
-            let live = dispatch!(workspace.level, simd => evaluate(simd, &self.classifiers, cells, starts, scores));
-            let mut survivors = Vec::new();
-            for (start, scores) in starts.iter().zip(&scores[..live]) {
-                let (x, y) = (start % cells.stride, start / cells.stride);
-                let lanes = (x..).zip(scores.0.as_flattened()).filter(|(_, score)| **score != DEAD);
-                survivors.extend(lanes.map(|(x, &score)| Survivor { first: [x, y], score }));
-            }
-            survivors
-        })
-    }
-
     /// The log aspect ratio of the examples whose templates gave a sample the most votes.
     pub fn log_aspect(&self, sample: &[u8]) -> Option<f32> {
         let mut voters: Vec<(f32, f32)> = (self.classifiers.iter())
@@ -167,45 +107,4 @@ impl Cascade {
         (total > 0.0)
             .then(|| voters.iter().map(|(vote, log_aspect)| vote * log_aspect / total).sum())
     }
-}
-
-/// Runs every classifier, moves the blocks still alive to the front, and counts them.
-/// Both lists end in one spare group.
-#[simd]
-fn evaluate<S: Simd>(
-    simd: S,
-    classifiers: &[WeakClassifier],
-    cells: &Raster<u8>,
-    starts: &mut [usize],
-    scores: &mut [Scores],
-) -> usize {
-    let dead = i16x16::splat(simd, DEAD);
-    let mut live = starts.len() - GROUP;
-    for classifier in classifiers {
-        let table = i8x32::block_splat(i8x16::load_array(simd, classifier.vote.table));
-        // No single vote lifts a dead window to this threshold.
-        let threshold = classifier.rejection_threshold.max(DEAD + 128);
-        let mut kept = 0;
-        for first in (0..live).step_by(GROUP) {
-            let group = *starts[first..].first_chunk().expect("the list ends in a spare group");
-            let counts =
-                classifier.template.similarities(simd, &cells.values, [1, cells.stride], group);
-            for (run, count) in counts.into_iter().enumerate() {
-                let entries = count.saturating_sub(classifier.vote.offset).min(TABLE as u8 - 1);
-                let (low, high) = table.swizzle_dyn_within_blocks(entries).widen();
-                let old = &scores[first + run].0;
-                let low = low.saturating_add(i16x16::load_array_ref(simd, &old[0]));
-                let high = high.saturating_add(i16x16::load_array_ref(simd, &old[1]));
-                let (low_died, high_died) = (low.simd_lt(threshold), high.simd_lt(threshold));
-                scores[kept] = Scores([*low_died.select(dead, low), *high_died.select(dead, high)]);
-                starts[kept] = group[run];
-                kept += usize::from((low_died & high_died).any_false() & (first + run < live));
-            }
-        }
-        live = kept;
-        if live == 0 {
-            break;
-        }
-    }
-    live
 }

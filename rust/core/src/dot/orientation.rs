@@ -4,7 +4,7 @@
 //! cell is a plain maximum. Cells are then coded at every pixel position, which lets one map of
 //! codes serve several scales: each reads it with its own stride.
 
-use fearless_simd::{dispatch, i16x16, prelude::*, u8x32};
+use fearless_simd::{dispatch, i16x16, i16x32, prelude::*, u8x32};
 use fearless_simd_macros::simd;
 
 use crate::error::Result;
@@ -14,7 +14,7 @@ use crate::image::pyramid::Pyramid;
 use crate::image::raster::{LANES, Raster};
 use crate::image::resample::{Resampler, SamplingGrid};
 use crate::runtime::Workspace;
-use crate::runtime::simd::{Level, inlined, load, load_wide, store};
+use crate::runtime::simd::{Level, inlined, load, load_half, store};
 use crate::runtime::threads;
 
 /// The bit of a cell with no gradient above the threshold. Bits 0 to 6 are directions.
@@ -128,35 +128,37 @@ pub fn keys(
     Ok(())
 }
 
-/// Sobel's gradient at 16 pixels, from the 3 x 18 around them.
+/// Sobel's gradient at a vector of pixels, from the three rows around them.
 #[inline(always)]
-fn sobel<S: Simd>(simd: S, rows: [&[u8]; 3], x: usize) -> Gradient<i16x16<S>> {
-    let [above, middle, below] = [&rows[0][x..x + 18], &rows[1][x..x + 18], &rows[2][x..x + 18]];
-    let falling = load_wide(simd, below, 2) - load_wide(simd, above, 0);
-    let rising = load_wide(simd, above, 2) - load_wide(simd, below, 0);
-    let across = load_wide(simd, middle, 2) - load_wide(simd, middle, 0);
-    let down = load_wide(simd, below, 1) - load_wide(simd, above, 1);
+fn sobel<S: Simd>(simd: S, rows: [&[u8]; 3], x: usize) -> Gradient<S::i16s> {
+    let near = inlined!(|row: usize| &rows[row][x..x + S::u8s::LEN + 2]);
+    let [above, middle, below] = [near(0), near(1), near(2)];
+    let falling = load_half(simd, below, 2) - load_half(simd, above, 0);
+    let rising = load_half(simd, above, 2) - load_half(simd, below, 0);
+    let across = load_half(simd, middle, 2) - load_half(simd, middle, 0);
+    let down = load_half(simd, below, 1) - load_half(simd, above, 1);
     Gradient::new(falling + rising + across + across, falling - rising + down + down)
 }
 
 /// Keys for the middle one of rows `y` to `y + 2`, without its first and last pixel.
 #[simd]
 fn key_row<S: Simd>(simd: S, image: &Raster<u8>, y: usize, out: &mut [i16]) {
-    let row = inlined!(|y, channel| &image.row(y, channel % image.channels)[..image.width + 16]);
+    let row = inlined!(|y, channel| &image.row(y, channel % image.channels)[..image.width + 64]);
     let rows = inlined!(|at: usize| [row(y, at), row(y + 1, at), row(y + 2, at)]);
     let [blue, green, red] = [rows(0), rows(1), rows(2)];
-    for x in (0..image.width - 2).step_by(16) {
+    for x in (0..image.width - 2).step_by(S::i16s::LEN) {
         let mut gradient = sobel(simd, blue, x);
         if image.channels == 3 {
             gradient = gradient.or_stronger(sobel(simd, green, x)).or_stronger(sobel(simd, red, x));
         }
         // The bins' edges in the first quadrant have slopes of 13/27, 5/4 and 22/5, to 0.1 degree.
         let (run, rise) = (gradient.x.abs(), gradient.y.abs());
-        let passed = -((rise * 27).simd_gt(run * 13).to_vector()
-            + (rise * 4).simd_gt(run * 5).to_vector()
-            + (rise * 5).simd_gt(run * 22).to_vector());
+        let (zero, one) = (S::i16s::splat(simd, 0), S::i16s::splat(simd, 1));
+        let steeper =
+            inlined!(|up: i16, along: i16| (rise * along).simd_gt(run * up).select(one, zero));
+        let passed = steeper(13, 27) + steeper(5, 4) + steeper(22, 5);
         let mirrored = (gradient.x ^ gradient.y).simd_lt(0) & rise.simd_gt(0);
-        let direction = mirrored.select(i16x16::splat(simd, 6) - passed, passed);
+        let direction = mirrored.select(S::i16s::splat(simd, 6) - passed, passed);
         store(gradient.magnitude << 3 | direction, out, x);
     }
 }
@@ -172,28 +174,24 @@ fn code_row<S: Simd>(
     out: &mut [u8],
 ) {
     let bits = u8x32::from_fn(simd, |lane| 1 << (lane % 8));
-    let (rows, none) = (keys.row(y, 0), i16x16::splat(simd, 0));
+    let (rows, none) = (keys.row(y, 0), i16x32::splat(simd, 0));
     for x in (0..out.len()).step_by(LANES) {
-        let mut code = u8x32::splat(simd, 0);
-        let mut previous = [none; 2];
+        let block = inlined!(|left: usize| i16x16::splat(simd, thresholds[left / BLOCK]));
+        let threshold = block(x).combine(block(x + BLOCK));
+        let (mut code, mut previous) = (u8x32::splat(simd, 0), none);
         for rank in 0..strongest {
-            let mut directions = [none; 2];
-            for half in 0..2 {
-                let left = x + half * BLOCK;
-                let mut best = none;
-                for dy in 0..cell {
-                    for dx in 0..cell {
-                        let key: i16x16<S> = load(simd, rows, dy * keys.stride + left + dx);
-                        let unused = key.simd_lt(previous[half]).select(key, none);
-                        best = best.max(if rank == 0 { key } else { unused });
-                    }
+            let mut best = none;
+            for dy in 0..cell {
+                for dx in 0..cell {
+                    let key: i16x32<S> = load(simd, rows, dy * keys.stride + x + dx);
+                    let unused = key.simd_lt(previous).select(key, none);
+                    best = best.max(if rank == 0 { key } else { unused });
                 }
-                previous[half] = best;
-                directions[half] = (best | best.simd_le(thresholds[left / BLOCK]).to_vector()) & 7;
             }
-            let found = bits.swizzle_dyn_within_blocks(
-                directions[0].relaxed_narrow(directions[1]).bitcast::<u8x32<S>>(),
-            );
+            previous = best;
+            let (low, high) = ((best | best.simd_le(threshold).to_vector()) & 7).split();
+            let found =
+                bits.swizzle_dyn_within_blocks(low.relaxed_narrow(high).bitcast::<u8x32<S>>());
             code |= if rank == 0 { found } else { found & !FLAT };
         }
         store(code, out, x);

@@ -8,8 +8,9 @@ use std::ops::Range;
 use fearless_simd::{dispatch, prelude::*, u8x16, u8x32};
 use fearless_simd_macros::simd;
 
-use crate::dot::cascade::{Cascade, Survivor, UNIT};
+use crate::dot::cascade::{Cascade, UNIT};
 use crate::dot::orientation::{self, Coder};
+use crate::dot::scan::Survivor;
 use crate::dot::window::{Window, cell_start};
 use crate::error::Result;
 use crate::error::ensure;

@@ -4,7 +4,7 @@ use fearless_simd::{dispatch, f32x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use crate::geometry::{Rect, TurnedRect};
-use crate::runtime::simd::Level;
+use crate::runtime::simd::{Level, inlined};
 
 /// Two boxes are one object if either share is exceeded.
 #[derive(Clone, Copy, Debug, serde::Deserialize)]
@@ -18,6 +18,11 @@ pub struct Overlap {
 impl Overlap {
     fn is_exceeded(self, shared: f32, [a, b]: [f32; 2]) -> bool {
         shared > (a + b - shared) * self.iou || shared > a.min(b) * self.containment
+    }
+
+    /// Whether two boxes that exceed it share over half of each, and so hold each other's centres.
+    fn is_central(self) -> bool {
+        self.iou >= 0.5 && self.containment > 1.0
     }
 }
 
@@ -35,17 +40,7 @@ struct Bucket {
 /// A box that is kept names itself.
 #[cfg(feature = "train")]
 pub fn suppress(level: Level, rects: &[Rect], overlap: Overlap) -> Vec<usize> {
-    suppress_where(level, rects, overlap, |_, _| true)
-}
-
-/// The same, but two boxes that overlap so are merged only if `confirm(better, worse)` agrees.
-fn suppress_where(
-    level: Level,
-    rects: &[Rect],
-    overlap: Overlap,
-    confirm: impl Fn(usize, usize) -> bool,
-) -> Vec<usize> {
-    dispatch!(level, simd => suppress_on_grid(simd, rects, overlap, &confirm))
+    dispatch!(level, simd => suppress_on_grid(simd, rects, (overlap, overlap.is_central()), &|_, _| true))
 }
 
 /// The same for boxes that may be turned. `overlap(better, worse)` is at least `least`.
@@ -63,37 +58,45 @@ pub fn suppress_turned(
     } else {
         Overlap { iou: least.iou / 4.0, containment: least.containment.min(1.0) / 2.0 }
     };
-    suppress_where(level, &bounds, screen, |better, worse| {
+    let confirm = |better: usize, worse: usize| {
         let (a, b) = (&boxes[better], &boxes[worse]);
         let shared = if upright { a.rect.intersection(&b.rect) } else { a.intersection(b) };
         overlap(better, worse).is_exceeded(shared, [a.rect.area(), b.rect.area()])
-    })
+    };
+    dispatch!(level, simd => suppress_on_grid(simd, &bounds, (screen, least.is_central()), &confirm))
 }
 
+/// Two boxes that overlap so are merged only if `confirm(better, worse)` agrees. If that is `central`,
+/// only the square under a box's centre is searched.
 #[simd]
 fn suppress_on_grid<S: Simd>(
     simd: S,
     rects: &[Rect],
-    overlap: Overlap,
+    (overlap, central): (Overlap, bool),
     confirm: &dyn Fn(usize, usize) -> bool,
 ) -> Vec<usize> {
     let low = [0, 1].map(|axis| rects.iter().fold(f32::MAX, |low, rect| low.min(rect.0[axis])));
     let high = [2, 3].map(|side| rects.iter().fold(f32::MIN, |high, rect| high.max(rect.0[side])));
     let count = rects.len() as f32;
     let typical = rects.iter().map(Rect::size).sum::<f32>() / count;
-    let pitch = (2.0 * typical).max(((high[0] - low[0]) * (high[1] - low[1]) / count).sqrt());
+    let pitch = (if central { typical } else { 2.0 * typical })
+        .max(((high[0] - low[0]) * (high[1] - low[1]) / count).sqrt());
     let last = [0, 1].map(|axis| (((high[axis] - low[axis]) / pitch) as usize).min(rects.len()));
+    let per_pixel = 1.0 / pitch;
     let mut heads = vec![0; (last[0] + 1) * (last[1] + 1)];
     let mut buckets = vec![Bucket::default()];
     let mut owners = Vec::with_capacity(rects.len());
 
     for (rank, rect) in rects.iter().enumerate() {
         let square =
-            |side: usize| (((rect.0[side] - low[side % 2]) / pitch) as usize).min(last[side % 2]);
-        let (columns, rows) = (square(0)..square(2) + 1, square(1)..square(3) + 1);
-        let squares = rows.flat_map(|y| columns.clone().map(move |x| y * (last[0] + 1) + x));
+            |at: f32, axis: usize| (((at - low[axis]) * per_pixel) as usize).min(last[axis]);
+        let squares = |[x0, y0, x1, y1]: [f32; 4]| {
+            let (columns, rows) =
+                (square(x0, 0)..square(x1, 0) + 1, square(y0, 1)..square(y1, 1) + 1);
+            rows.flat_map(move |y| columns.clone().map(move |x| y * (last[0] + 1) + x))
+        };
         let mut owner = rank;
-        for square in squares.clone() {
+        let mut search = inlined!(|square: usize| {
             let mut bucket = &buckets[heads[square]];
             while bucket.count > 0 {
                 let mut lanes = overlapping_lanes(simd, bucket, rect, overlap);
@@ -106,12 +109,20 @@ fn suppress_on_grid<S: Simd>(
                 }
                 bucket = &buckets[bucket.previous];
             }
+        });
+        if central {
+            let [x, y] = rect.centre();
+            search(square(y, 1) * (last[0] + 1) + square(x, 0));
+        } else {
+            for square in squares(rect.0) {
+                search(square);
+            }
         }
         owners.push(owner);
         if owner != rank {
             continue;
         }
-        for square in squares {
+        for square in squares(rect.0) {
             if buckets[heads[square]].count % 8 == 0 {
                 buckets.push(Bucket { previous: heads[square], ..Bucket::default() });
                 heads[square] = buckets.len() - 1;

@@ -12,9 +12,9 @@ use crate::error::ensure;
 use crate::image::gradient::Gradient;
 use crate::image::raster::{LANES, Raster};
 use crate::image::resample::Resampler;
-use crate::nn::buffer::Buffer;
 use crate::nn::patch::Patch;
-use crate::runtime::simd::{Level, inlined, load, store};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::simd::{Level, inlined, load, load_half, store};
 
 const DIRECTIONS: usize = 12;
 /// The directions; brightness and two colour differences; and edge strength.
@@ -125,8 +125,7 @@ fn read<S: Simd>(
 ) -> (Gradient<S::i16s>, [S::i16s; 3]) {
     #[inline(always)]
     fn channel<S: Simd>(simd: S, bytes: &[u8], down: usize) -> (Gradient<S::i16s>, S::i16s) {
-        let get =
-            inlined!(|bytes, at| load::<S, S::u8s>(simd, bytes, at).widen().0.bitcast::<S::i16s>());
+        let get = inlined!(|bytes, at| load_half(simd, bytes, at));
         let middle = &bytes[down..down + S::u8s::LEN + 2];
         let across = get(middle, 2) - get(middle, 0);
         let along = get(bytes, 2 * down + 1) - get(bytes, 1);

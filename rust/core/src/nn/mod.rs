@@ -4,7 +4,6 @@
 //! its [`descriptor`]. Each layer is written once, over a [`matrix`] of any kind of number: training
 //! runs it in floats, and detection [`quantised`].
 
-pub mod buffer;
 pub mod descriptor;
 pub mod input;
 pub mod layer;

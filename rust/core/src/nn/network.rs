@@ -2,9 +2,9 @@
 
 use crate::error::{Result, ensure};
 use crate::model::record::{ANY, Record};
-use crate::nn::buffer::Buffer;
 use crate::nn::input::Input;
 use crate::nn::layer::{Activation, Layer, MAX_VALUES, Shape};
+use crate::runtime::buffer::Buffer;
 
 const MAX_LAYERS: usize = 64;
 /// The most multiply-adds for one sample. It is about a hundred times what the largest recipe takes.

@@ -7,12 +7,12 @@
 use fearless_simd::{dispatch, i16x16, i32x8, i32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-use crate::nn::buffer::Buffer;
 use crate::nn::descriptor::Scratch;
 use crate::nn::input::Input;
 use crate::nn::layer::{Activation, BATCH, Kind, Layer};
 use crate::nn::network::Network;
 use crate::nn::patch::Patch;
+use crate::runtime::buffer::Buffer;
 use crate::runtime::simd::{Level, inlined, load, rounded, store};
 use crate::runtime::{Workspace, threads};
 

@@ -1,5 +1,6 @@
 //! What every kernel runs on: an instruction set, threads, scratch memory and sorting.
 
+pub mod buffer;
 pub mod simd;
 mod sorting;
 pub mod threads;

@@ -64,6 +64,12 @@ pub(crate) fn load_wide<S: Simd>(simd: S, bytes: &[u8], at: usize) -> i16x16<S> 
     narrow.combine(narrow).widen().0.bitcast()
 }
 
+/// The first half of a full vector of bytes, each widened to 16 bits.
+#[inline(always)]
+pub(crate) fn load_half<S: Simd>(simd: S, bytes: &[u8], at: usize) -> S::i16s {
+    load::<S, S::u8s>(simd, bytes, at).widen().0.bitcast()
+}
+
 /// A value under four million, rounded. Unlike a cast, the compiler can do this in a vector.
 #[inline(always)]
 pub(crate) fn rounded(value: f32) -> i32 {

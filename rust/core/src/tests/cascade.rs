@@ -1,4 +1,5 @@
-use crate::dot::cascade::{Cascade, SizeBonus, Survivor, Vote, WeakClassifier};
+use crate::dot::cascade::{Cascade, SizeBonus, Vote, WeakClassifier};
+use crate::dot::scan::Survivor;
 use crate::dot::template::Template;
 use crate::dot::window::Window;
 use crate::image::raster::Raster;
@@ -14,8 +15,9 @@ proptest! {
     #[test]
     fn a_scan_keeps_the_windows_that_stay_above_every_threshold(
         (width, height) in (1..120usize, 1..30usize),
-        (columns, rows) in (1..9usize, 1..9usize),
-        (count, rejection_threshold) in (1..12usize, prop_oneof![-90..30i16, Just(i16::MIN)]),
+        // Long cascades make the scan gather its windows, and wide windows span two squares.
+        (columns, rows) in (1..20usize, 1..9usize),
+        (count, rejection_threshold) in (1..40usize, prop_oneof![-90..30i16, Just(i16::MIN)]),
         row_step in 1..3usize,
         seed: u64,
     ) {

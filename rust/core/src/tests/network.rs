@@ -4,7 +4,6 @@ use proptest::prelude::*;
 
 use crate::geometry::Rect;
 use crate::model::record::{Array, Record};
-use crate::nn::buffer::Buffer;
 use crate::nn::descriptor::Descriptor;
 use crate::nn::input::{Extent, Input};
 use crate::nn::layer::{Activation, Grid, Kind, Shape};
@@ -13,6 +12,7 @@ use crate::nn::network::Network;
 use crate::nn::patch::Patch;
 use crate::nn::quantised::{Buffers, QuantisedNetwork};
 use crate::runtime::Workspace;
+use crate::runtime::buffer::Buffer;
 use crate::runtime::simd::{Level, inlined, store};
 use crate::tests::naive::Image;
 use crate::tests::{levels, seeded};

@@ -4,7 +4,7 @@ use fearless_simd::{dispatch, f32x8, prelude::*, u8x32};
 use fearless_simd_macros::simd;
 
 use crate::dot::cascade::{TABLE, Vote};
-use crate::dot::template::{GROUP, Template};
+use crate::dot::template::{BATCH, Template};
 use crate::image::raster::LANES;
 use crate::runtime::simd::{Level, load, store};
 use crate::runtime::threads;
@@ -24,7 +24,7 @@ impl Samples {
         let cells = columns * rows;
         let count = bytes.len() / cells;
         // The odd vector keeps the cells of one sample from sharing a cache set.
-        let stride = count.next_multiple_of(GROUP * LANES) + LANES;
+        let stride = count.next_multiple_of(BATCH) + 2 * LANES;
         let mut codes = vec![0; stride * cells];
         for (index, sample) in bytes.chunks_exact(cells).enumerate() {
             for (cell, code) in sample.iter().enumerate() {
@@ -36,7 +36,7 @@ impl Samples {
 
     /// The template's similarity to every sample.
     pub fn similarities(&self, level: Level, template: &Template) -> Vec<u8> {
-        let mut out = vec![0; self.count.next_multiple_of(GROUP * LANES)];
+        let mut out = vec![0; self.count.next_multiple_of(BATCH)];
         dispatch!(level, simd => self.compare(simd, template, &mut out));
         out.truncate(self.count);
         out
@@ -45,12 +45,11 @@ impl Samples {
     #[inline(always)]
     fn compare<S: Simd>(&self, simd: S, template: &Template, out: &mut [u8]) {
         let steps = [self.stride, self.stride * self.columns];
-        for first in (0..out.len()).step_by(GROUP * LANES) {
+        for first in (0..out.len()).step_by(BATCH) {
             let starts = std::array::from_fn(|run| first + run * LANES);
-            let counts = template.similarities(simd, &self.codes, steps, starts);
-            for (count, start) in counts.into_iter().zip(starts) {
-                store(count, out, start);
-            }
+            let [low, high] = template.similarities::<S, true>(simd, &self.codes, steps, starts);
+            store(low, out, starts[0]);
+            store(high, out, starts[2]);
         }
     }
 

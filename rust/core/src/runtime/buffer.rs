@@ -1,4 +1,4 @@
-//! Values that start on a cache line. A panel that lies across two takes twice as long to load.
+//! Values that start on a cache line. A vector that lies across two takes twice as long to load.
 
 use std::ops::{Deref, DerefMut};
 
