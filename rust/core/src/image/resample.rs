@@ -6,12 +6,12 @@
 
 use std::hint::black_box;
 
-use fearless_simd::{dispatch, f32x16, i32x16, prelude::*, u8x16, u8x32, u16x16, u32x16};
+use fearless_simd::{dispatch, f32x16, i32x16, prelude::*, u8x16, u16x16, u16x32, u32x16};
 use fearless_simd_macros::simd;
 
 use crate::image::pyramid::Pyramid;
 use crate::image::raster::Raster;
-use crate::runtime::simd::{Level, inlined, load, store};
+use crate::runtime::simd::{Level, inlined, store};
 
 /// About as many bytes as stay close to a core.
 const CACHED: usize = 1 << 20;
@@ -67,8 +67,24 @@ impl Axis {
 #[derive(Clone, Copy, Default)]
 struct Fetch {
     starts: [usize; 2],
-    pairs: [u8; 32],
+    /// The places of a column's two neighbours in their run, a byte each.
+    pairs: [u16; 16],
     weights: [u16; 16],
+}
+
+impl Fetch {
+    #[inline(always)]
+    fn new(columns: Axis, first: usize) -> Self {
+        let ends = |half: usize| [0, 7].map(|lane| columns.at(first + 8 * half + lane).0);
+        let starts = [ends(0), ends(1)].map(|[left, right]| left.min(right));
+        let mut fetch = Self { starts, ..Self::default() };
+        for lane in 0..16 {
+            let (x, weight) = columns.at(first + lane);
+            let left = (x as u16).wrapping_sub(starts[lane / 8] as u16) & 15;
+            (fetch.pairs[lane], fetch.weights[lane]) = (left | (left + 1) << 8, weight);
+        }
+        fetch
+    }
 }
 
 #[derive(Default)]
@@ -92,21 +108,13 @@ impl Resampler {
         let columns = Axis::new(origin[0], step[0], pixel, source.width);
         let rows = Axis::new(origin[1], step[1], pixel, source.height);
         self.fetches.resize(width.div_ceil(16), Fetch::default());
-        for (group, fetch) in self.fetches.iter_mut().enumerate() {
-            for half in 0..2 {
-                let first = 16 * group + 8 * half;
-                let start = columns.at(first).0.min(columns.at(first + 7).0);
-                fetch.starts[half] = start;
-                for lane in 8 * half..8 * half + 8 {
-                    let (x, weight) = columns.at(16 * group + lane);
-                    fetch.pairs[2 * lane] = (x - start) as u8;
-                    fetch.pairs[2 * lane + 1] = (x - start) as u8 + 1;
-                    fetch.weights[lane] = weight;
-                }
-            }
-        }
         self.image.reshape(width, height, source.channels);
-        dispatch!(level, simd => interpolate(simd, source, &self.fetches, rows, &mut self.image));
+        dispatch!(level, simd => {
+            for (group, fetch) in self.fetches.iter_mut().enumerate() {
+                *fetch = Fetch::new(columns, 16 * group);
+            }
+            interpolate(simd, source, &self.fetches, rows, &mut self.image);
+        });
         &mut self.image
     }
 
@@ -208,6 +216,7 @@ fn read_ahead(source: &Raster<u8>, fetches: &[Fetch], [first, last]: [usize; 2])
     }
 }
 
+/// A vector holds 16 columns of two output rows, which share their shuffle.
 #[inline(always)]
 fn interpolate_rows<S: Simd, const CHANNELS: usize>(
     simd: S,
@@ -216,32 +225,44 @@ fn interpolate_rows<S: Simd, const CHANNELS: usize>(
     rows: Axis,
     out: &mut Raster<u8>,
 ) {
-    let reach = (CHANNELS - 1) * source.stride + source.width + 16;
+    let last = (CHANNELS - 1) * source.stride + source.width;
     let stride = out.stride;
-    for (y, out) in out.strips(1) {
-        let (top, weight) = rows.at(y);
-        let [upper, lower] =
-            [top, (top + 1).min(source.height - 1)].map(|y| &source.row(y, 0)[..reach]);
-        let (upper_weight, lower_weight) =
-            (u16x16::splat(simd, 16 - weight), u16x16::splat(simd, weight));
+    let twice = inlined!(|values| {
+        let once = u16x16::load_array_ref(simd, values);
+        once.combine(once)
+    });
+    for (y, out) in out.strips(2) {
+        let ((first, first_weight), (second, second_weight)) = (rows.at(y), rows.at(y + 1));
+        let line = inlined!(|y: usize| &source.row(y.min(source.height - 1), 0)[..last + 16]);
+        let (upper, lower) = ([line(first), line(second)], [line(first + 1), line(second + 1)]);
+        let lower_weight =
+            u16x16::splat(simd, first_weight).combine(u16x16::splat(simd, second_weight));
+        let upper_weight = u16x32::splat(simd, 16) - lower_weight;
+        // A last row that has no partner is written twice, the right way last.
+        let next = out.len() - CHANNELS * stride;
         for (group, fetch) in fetches.iter().enumerate() {
-            let shuffle = u8x32::load_array(simd, fetch.pairs);
-            let right_weight = u16x16::load_array(simd, fetch.weights);
-            let left_weight = u16x16::splat(simd, 16) - right_weight;
+            let (shuffle, right_weight) = (twice(&fetch.pairs).to_bytes(), twice(&fetch.weights));
+            // A pair is `left + 256 * right`. This weight takes back what the first gives too much.
+            let pair_weight = u16x32::splat(simd, 16) - right_weight;
+            let right_weight = right_weight - (pair_weight << 8);
             for channel in 0..CHANNELS {
-                let run = inlined!(|row: &[u8], half: usize| {
-                    load::<S, u8x16<S>>(simd, row, channel * source.stride + fetch.starts[half])
+                // No start is beyond the last. Saying so spares each load its bounds check.
+                let start =
+                    inlined!(|half: usize| (channel * source.stride + fetch.starts[half]).min(last));
+                let runs = inlined!(|line: &[u8]| {
+                    let run = inlined!(|half| u8x16::from_slice(simd, &line[start(half)..][..16]));
+                    run(0).combine(run(1))
                 });
-                let across = inlined!(|row| {
-                    let pairs: u16x16<S> = run(row, 0)
-                        .combine(run(row, 1))
-                        .swizzle_dyn_within_blocks(shuffle)
-                        .bitcast();
-                    (pairs & 255) * left_weight + (pairs >> 8) * right_weight
+                let across = inlined!(|lines: [&[u8]; 2]| {
+                    let bytes = runs(lines[0]).combine(runs(lines[1]));
+                    let pairs: u16x32<S> = bytes.swizzle_dyn_within_blocks(shuffle).bitcast();
+                    pairs * pair_weight + (pairs >> 8) * right_weight
                 });
                 let mean = (across(upper) * upper_weight + across(lower) * lower_weight + 128) >> 8;
                 let (low, high) = mean.split();
-                store(low.relaxed_narrow(high), out, channel * stride + 16 * group);
+                let (first, second) = low.relaxed_narrow(high).split();
+                store(second, out, next + channel * stride + 16 * group);
+                store(first, out, channel * stride + 16 * group);
             }
         }
     }
