@@ -3,14 +3,13 @@
 use fearless_simd::dispatch;
 
 use crate::runtime::simd::Level;
-use crate::runtime::threads;
 
 /// The decay rates of the two moments. The second is short, as training lasts few steps.
 const BETAS: [f32; 2] = [0.9, 0.99];
 /// Gradients are sums over a batch, so this is larger than is usual for means.
 const EPSILON: f32 = 1e-4;
-/// The parameters that one task updates.
-const CHUNK: usize = 1 << 13;
+/// The parameters whose gradients are summed at a time.
+const CHUNK: usize = 1 << 8;
 
 pub struct AdamW {
     weight_decay: f32,
@@ -32,8 +31,8 @@ impl AdamW {
         let [means, squares] = &mut self.moments;
         let chunks = (parameters.chunks_mut(CHUNK).enumerate())
             .zip(means.chunks_mut(CHUNK).zip(squares.chunks_mut(CHUNK)));
-        threads::map(chunks, |((index, values), (means, squares))| {
-            dispatch!(level, _ => {
+        dispatch!(level, _ => {
+            for ((index, values), (means, squares)) in chunks {
                 // The tiny offset keeps the moments of dead units clear of subnormal numbers.
                 let mut total = [1e-12; CHUNK];
                 for gradient in gradients {
@@ -45,7 +44,7 @@ impl AdamW {
                     *square = BETAS[1] * *square + (1.0 - BETAS[1]) * gradient * gradient;
                     *value = *value * kept - step_size * *mean / (square.sqrt() + EPSILON);
                 }
-            })
+            }
         });
     }
 }

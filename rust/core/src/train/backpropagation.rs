@@ -3,10 +3,10 @@
 use fearless_simd::{dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-use crate::nn::buffer::Buffer;
 use crate::nn::layer::{Activation, BATCH, Kind, Layer};
 use crate::nn::matrix::{PANEL, View};
 use crate::nn::network::Network;
+use crate::runtime::buffer::Buffer;
 use crate::runtime::simd::{Level, inlined, load, store};
 use crate::train::batch_norm::{BatchNorm, Observed};
 
@@ -94,11 +94,7 @@ impl Model {
             for (weights, out) in
                 positions.zip(out[layer.weights.clone()].chunks_mut(inputs * outputs))
             {
-                for (channel, out) in out.chunks_exact_mut(inputs).enumerate() {
-                    for (out, row) in out.iter_mut().zip(weights.chunks_exact(outputs)) {
-                        *out = row[channel];
-                    }
-                }
+                transpose(weights, outputs, out);
             }
         }
     }
@@ -134,7 +130,7 @@ impl Model {
                 );
             }
             let at_weights = &mut gradient.parameters[layer.weights.clone()];
-            dispatch!(level, simd => to_weights(simd, layer, input, at_output, at_weights));
+            to_weights(level, layer, input, at_output, at_weights);
             if index > self.frozen {
                 let at_input = before.leading(samples * layer.input.length);
                 at_input.fill(0.0);
@@ -144,6 +140,24 @@ impl Model {
             }
         }
     }
+}
+
+/// Transposes a row-major matrix of this width.
+pub fn transpose(matrix: &[f32], width: usize, out: &mut [f32]) {
+    let height = matrix.len() / width;
+    for (column, out) in out.chunks_exact_mut(height).enumerate() {
+        for (out, row) in out.iter_mut().zip(matrix.chunks_exact(width)) {
+            *out = row[column];
+        }
+    }
+}
+
+/// Sets `out` to `left * right`, both row-major and of this width.
+pub fn product(level: Level, left: View<f32>, right: &[f32], width: usize, out: &mut [f32]) {
+    dispatch!(level, simd => {
+        let finish = inlined!(|row: usize, x: usize, sum: f32x16<_>| store(sum, out, row * width + x));
+        left.multiply(simd, right, &vec![0.0; width], finish);
+    });
 }
 
 fn add(sums: &mut [f32], values: &[f32]) {
@@ -188,23 +202,20 @@ fn through_activation(
 }
 
 /// Sets the gradient at a layer's weights, from that at its sums.
-#[simd]
-fn to_weights<S: Simd>(
-    simd: S,
+fn to_weights(
+    level: Level,
     layer: &Layer,
     input: (&[f32], usize),
     at_sums: &[f32],
     out: &mut [f32],
 ) {
-    if layer.shape.kind == Kind::Depthwise {
-        out.fill(0.0);
-        return scatter_depthwise(simd, layer, (at_sums, input.0), out, |value, weight| {
-            (value, weight)
-        });
+    if layer.shape.kind == Kind::Convolution {
+        let view = layer.view(input.0, input.1).transposed();
+        return product(level, view, at_sums, layer.shape.channels, out);
     }
-    let (view, width) = (layer.view(input.0, input.1).transposed(), layer.shape.channels);
-    let finish = inlined!(|row: usize, x: usize, sum: f32x16<S>| store(sum, out, row * width + x));
-    view.multiply(simd, at_sums, &vec![0.0; width], finish);
+    out.fill(0.0);
+    let order = |value, weight| (value, weight);
+    dispatch!(level, simd => scatter_depthwise(simd, layer, (at_sums, input.0), out, order));
 }
 
 /// Adds to the gradient at a layer's input, from that at its sums.

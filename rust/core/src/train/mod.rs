@@ -6,6 +6,7 @@ pub mod backpropagation;
 pub mod batch_norm;
 pub mod boosting;
 pub mod loss;
+pub mod shampoo;
 pub mod trainer;
 pub mod tree;
 mod windows;

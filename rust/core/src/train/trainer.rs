@@ -4,11 +4,12 @@ use fastrand::Rng;
 
 use crate::error::{Result, ensure};
 use crate::model::record::{ANY, Record};
-use crate::nn::buffer::Buffer;
 use crate::nn::descriptor::Scratch;
-use crate::nn::layer::BATCH;
+use crate::nn::layer::{BATCH, Layer};
+use crate::nn::matrix::PANEL;
 use crate::nn::network::Network;
 use crate::nn::patch::Patch;
+use crate::runtime::buffer::Buffer;
 use crate::runtime::simd::Level;
 use crate::runtime::{Workspace, threads};
 use crate::train::adamw::AdamW;
@@ -16,6 +17,7 @@ use crate::train::augmentation::augment;
 use crate::train::backpropagation::{Activations, Gradient, Model};
 use crate::train::batch_norm::BatchNorm;
 use crate::train::loss::Target;
+use crate::train::shampoo::Shampoo;
 
 /// A step sums this many batches in a fixed order, so the result is the same on any thread count.
 const SHARDS: usize = 4;
@@ -32,13 +34,44 @@ pub struct Example<'a> {
 pub struct Trainer {
     pub model: Model,
     classes: usize,
-    optimiser: AdamW,
+    /// For each layer that is not frozen.
+    optimisers: Vec<Optimiser>,
     /// See [`Model::transpose`].
     transposed: Buffer<f32>,
     gradients: [Gradient; SHARDS],
     /// Shards that run in turn share their activations' memory, which so stays in cache.
     workspace: Workspace,
     rng: Rng,
+}
+
+/// Shampoo for a layer's weights, where it suits them, and AdamW for its other parameters.
+struct Optimiser(Option<Shampoo>, AdamW);
+
+impl Optimiser {
+    fn new(layer: &Layer, whitened: bool, decay: f32) -> Self {
+        let shampoo = whitened.then(|| Shampoo::new(layer, decay));
+        let first = if whitened { layer.biases.start } else { layer.weights.start };
+        Self(shampoo, AdamW::new(layer.biases.end - first, decay))
+    }
+
+    /// `parameters` are the layer's own, and the shards hold the whole network's gradients.
+    fn step(
+        &mut self,
+        level: Level,
+        layer: &Layer,
+        parameters: &mut [f32],
+        shards: &[&Gradient],
+        rate: f32,
+    ) {
+        let from = |first: usize| Vec::from_iter(shards.iter().map(|own| &own.parameters[first..]));
+        let (weights, biases) = parameters.split_at_mut(layer.weights.len());
+        if let Some(shampoo) = &mut self.0 {
+            shampoo.step(level, weights, &from(layer.weights.start), rate);
+            self.1.step(level, biases, &from(layer.biases.start), rate);
+        } else {
+            self.1.step(level, parameters, &from(layer.weights.start), rate);
+        }
+    }
 }
 
 impl Trainer {
@@ -70,10 +103,14 @@ impl Trainer {
     }
 
     fn starting_from(model: Model, classes: usize, decay: f32, rng: Rng) -> Self {
-        let trained = model.network.parameters.len() - model.first_trained();
-        let (optimiser, (transposed, gradients, workspace)) =
-            (AdamW::new(trained, decay), Default::default());
-        Self { model, classes, optimiser, transposed, gradients, workspace, rng }
+        let layers = &model.network.layers;
+        let optimiser = |(index, layer): (usize, &Layer)| {
+            let plain = model.norms[index].is_none() && layer.weight_shape()[2] % PANEL == 0;
+            Optimiser::new(layer, plain && index + 1 < layers.len(), decay)
+        };
+        let optimisers = layers.iter().enumerate().skip(model.frozen).map(optimiser).collect();
+        let (transposed, gradients, workspace) = Default::default();
+        Self { model, classes, optimisers, transposed, gradients, workspace, rng }
     }
 
     /// The network so far, as detection takes it.
@@ -111,8 +148,17 @@ impl Trainer {
         });
 
         let first = model.first_trained();
-        let gradients: Vec<_> = shards.iter().map(|shard| &shard.parameters[first..]).collect();
-        self.optimiser.step(level, &mut self.model.network.parameters[first..], &gradients, rate);
+        let Network { layers, parameters, .. } = &mut self.model.network;
+        let mut rest = &mut parameters[first..];
+        let jobs = layers[self.model.frozen..].iter().zip(&mut self.optimisers).map(|job| {
+            let own;
+            (own, rest) =
+                std::mem::take(&mut rest).split_at_mut(job.0.biases.end - job.0.weights.start);
+            (job, own)
+        });
+        threads::map(jobs, |((layer, optimiser), own)| {
+            optimiser.step(level, layer, own, &shards, rate)
+        });
         for (index, norm) in self.model.norms.iter_mut().enumerate() {
             if let Some(norm) = norm {
                 norm.step(level, &Vec::from_iter(shards.iter().map(|own| &own.norms[index])), rate);
