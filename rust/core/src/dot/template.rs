@@ -89,7 +89,7 @@ impl Template {
                         u8x32::from_slice(simd, read(2 * pair))
                             .combine(u8x32::from_slice(simd, read(2 * pair + 1)))
                     };
-                    *left = (samples & bits).simd_eq(0).select(*left - 1, *left);
+                    *left += (samples & bits).simd_eq(0).to_vector().cast_unsigned();
                 }
             }
             for (count, left) in counts.iter_mut().zip(left) {
