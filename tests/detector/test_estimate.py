@@ -8,7 +8,7 @@ import pytest
 from dotboost import Dataset, Detector, DotboostWarning, Recipe, _core
 from dotboost.detector.train.folds import choose_folds
 from dotboost.detector.train.forecast import HeldOutSample
-from dotboost.detector.train.plan import enlarged, plan_for
+from dotboost.detector.train.plan import Trial, enlarged, plan_for
 from dotboost.detector.train.scenes import Scene
 from dotboost.geometry import boxes
 from drawn import QUICK, background, frames
@@ -54,14 +54,15 @@ def test_more_photos_give_a_narrower_range_and_a_bolder_estimate(folds):
     assert few.expected(0, 0.6) > many.expected(0, 0.6) > 0
 
 
-def test_hard_objects_get_a_larger_verifier_and_more_steps():
+def test_hard_objects_get_more_steps_and_underfit_ones_a_larger_verifier():
     plan = plan_for(frames(2, seed=0), Recipe())
-    assert enlarged(plan, 0.99, 1, 200) is None
-    others = [enlarged(plan, 0.9, 1, 200), enlarged(plan, 0.5, 0.8, 200)]
-    steps = [own.networks[1][1].steps for own in (plan, *others)]
-    assert steps[0] < steps[1] < steps[2]
-    assert [own.round_factor for own in others] == [1, 2]
-    assert others[0].networks[1][0].hidden > plan.networks[1][0].hidden
+    assert enlarged(plan, Trial(held_out=0.99, seen=0.99, recall=1), 200) is None
+    overfit = enlarged(plan, Trial(held_out=0.5, seen=0.99, recall=1), 200)
+    underfit = enlarged(plan, Trial(held_out=0.5, seen=0.6, recall=0.8), 200)
+    layers, configs = zip(*(own.networks[1] for own in (plan, overfit, underfit)), strict=True)
+    assert configs[0].steps < configs[1].steps < configs[2].steps
+    assert [overfit.round_factor, underfit.round_factor] == [1, 2]
+    assert layers[0].hidden == layers[1].hidden < layers[2].hidden
 
 
 def test_a_setting_without_effect_is_named():

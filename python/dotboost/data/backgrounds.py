@@ -31,7 +31,7 @@ def background(index: int, rng: np.random.Generator, side: int, smallest: float)
     text = partial(_print, smallest=smallest)
     kinds = (_dead_leaves, text, _texture, _dead_leaves, _shapes, _dead_leaves, text)
     picture = kinds[index % len(kinds)](rng, side).astype(np.float32)
-    lit = picture * np.exp(0.15 * _fractal_noise(rng, side, 2.0))[..., None]
+    lit = picture * np.exp(0.15 * _smooth_noise(rng, side, 2.0))[..., None]
     blurred = cv2.GaussianBlur(lit, (0, 0), rng.uniform(0.3, 1.3))
     return np.clip(blurred, 0, 255).astype(np.uint8)
 
@@ -56,6 +56,11 @@ def _fractal_noise(rng: np.random.Generator, side: int, slope: float) -> Array:
     return (noise - noise.mean()) / noise.std()
 
 
+def _smooth_noise(rng: np.random.Generator, side: int, slope: float) -> Array:
+    """The same without its finest octave, which is faint at a steep slope and takes longest."""
+    return cv2.resize(_fractal_noise(rng, side // 2, slope), (side, side))
+
+
 def _dead_leaves(rng: np.random.Generator, side: int) -> Array:
     """Overlapping discs with radii from a power law: a standard model of natural images."""
     count, least = int(side * side / rng.uniform(150, 900)), rng.uniform(2, 9)
@@ -70,7 +75,7 @@ def _dead_leaves(rng: np.random.Generator, side: int) -> Array:
         cv2.ellipse(canvas, centre, half_axes, angle, 0, 360, colour, -1)
     # Real outlines are irregular, and real surfaces shaded and grainy.
     grid = np.indices((side, side), np.float32)[::-1]
-    x, y = (axis + rng.uniform(0, 6) * _fractal_noise(rng, side, 1.6) for axis in grid)
+    x, y = (axis + rng.uniform(0, 6) * _smooth_noise(rng, side, 1.6) for axis in grid)
     bent = cv2.remap(canvas, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     return bent * np.exp(rng.uniform(0.05, 0.35) * _fractal_noise(rng, side, 1.2))[..., None]
 

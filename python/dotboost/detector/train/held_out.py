@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from dotboost.detector.train.calibration import fit_calibration
 from dotboost.detector.train.forecast import USUAL_AP50, USUAL_AP75, HeldOutSample
 from dotboost.detector.train.mining import RECOVERABLE_IOU
 from dotboost.detector.train.parts import Calibration, DetectorParts
-from dotboost.detector.train.scenes import Scene
+from dotboost.detector.train.plan import Trial
+from dotboost.detector.train.scenes import Scene, detect_in, found_rects
 from dotboost.detector.train.suppression import with_nesting, without_high_overlap
 from dotboost.geometry import boxes, rects
 from dotboost.metrics.matching import FALSE_ALARM, IGNORED, LEAST_IOU, match
@@ -21,6 +23,8 @@ from dotboost.model.detections import Detections
 from dotboost.threads import parallel_map
 
 _LOWEST_THRESHOLD = 0.2
+# The fewest photos on which a detector's fit to its own training data is measured.
+_FEWEST_SEEN = 10
 # A detection that overlaps an object this much shows how boxes err, even if it does not count.
 _NEAR_IOU = 0.35
 # The objects of one photo are alike, so no photo counts as more than this many independent ones.
@@ -50,16 +54,18 @@ class Fold:
 
         return cls(parts, list(map(scored, scenes)))
 
+    @cached_property
+    def raw_detections(self) -> list[Detections]:
+        """What it finds in each scene, best first, with scores in place of confidences."""
+        return self.detections(None)
+
     def detections(self, calibration: Calibration | None) -> list[Detections]:
-        """What it finds in each scene, best first: with confidences, or else with raw scores."""
+        """The same with confidences, if a calibration is given."""
         detector = replace(self.parts, calibration=calibration or Calibration()).build()
 
         def detect(scene: Scene) -> Detections:
-            xyxy, scores, class_id, turned = detector.detect_in(
-                scene.pixels, calibration is not None
-            )
-            found = Detections(xyxy, scores, class_id, self.parts.class_names, *turned or ())
-            found = found[~np.isin(class_id, list(scene.unlabelled_classes))]
+            found = detect_in(detector, scene, calibration is not None)
+            found = found[~np.isin(found.class_id, list(scene.unlabelled_classes))]
             return found[np.argsort(-found.confidence, kind="stable")]
 
         return list(parallel_map(detect, self.scenes))
@@ -69,13 +75,20 @@ def held_out_accuracy(folds: Sequence[Fold]) -> float:
     """The mean of AP50 and AP75, before any calibration. With no object to miss, it is 1."""
     if not any(len(scene.rects) for fold in folds for scene in fold.scenes):
         return 1.0
-    result = _scored(folds, Calibration())
+    result = _scored(folds, [own for fold in folds for own in fold.raw_detections])
     return (result.ap50 + result.ap75) / 2
 
 
-def cascade_recall(fold: Fold) -> float:
+def trial_of(fold: Fold, learned: Sequence[Scene]) -> Trial:
+    """How a fold's detector does on its held-out scenes, and on as many that it learned from."""
+    labelled = [scene for scene in learned if len(scene.rects)]
+    seen = Fold(fold.parts, labelled[: max(_FEWEST_SEEN, len(fold.scenes))])
+    return Trial(held_out_accuracy([fold]), held_out_accuracy([seen]), _cascade_recall(fold))
+
+
+def _cascade_recall(fold: Fold) -> float:
     """The share of the objects that have a candidate near enough for the verifier to move it."""
-    found = replace(fold, parts=replace(fold.parts, stages=[])).detections(None)
+    found = replace(fold, parts=replace(fold.parts, stages=[])).raw_detections
     each = zip(fold.scenes, found, strict=True)
     near = [
         rects.nearest(scene.rects, found_rects(own))[0] >= RECOVERABLE_IOU for scene, own in each
@@ -105,7 +118,7 @@ def calibrated(
     scenes = [scene for fold in folds for scene in fold.scenes]
     if not any(len(scene.rects) for scene in scenes):
         return parts, None
-    raw = [found for fold in folds for found in fold.detections(None)]
+    raw = [found for fold in folds for found in fold.raw_detections]
     *columns, pairs = zip(*map(_compared, scenes, raw), strict=True)
     scores, sides, outcome = map(np.concatenate, columns)
     scored = outcome != IGNORED
@@ -117,7 +130,7 @@ def calibrated(
         sizes,
         bool(parts.stages),
     )
-    result = _scored(folds, calibration)
+    result = _scored(folds, [own for fold in folds for own in fold.detections(calibration)])
     # With calibrated confidences, F1 peaks at a threshold of half its own best value.
     threshold = round(max(_LOWEST_THRESHOLD, result.curve.best_threshold()[1] / 2), 2)
     precision, recall, _ = result.curve.at(threshold)
@@ -131,9 +144,8 @@ def calibrated(
     return replace(parts, calibration=calibration, threshold=threshold), estimate
 
 
-def _scored(folds: Sequence[Fold], calibration: Calibration) -> Evaluation:
+def _scored(folds: Sequence[Fold], found: list[Detections]) -> Evaluation:
     samples = [_as_sample(scene) for fold in folds for scene in fold.scenes]
-    found = [own for fold in folds for own in fold.detections(calibration)]
     return score(samples, found, dict(enumerate(folds[0].parts.class_names)), 0.5)
 
 
@@ -155,11 +167,6 @@ def _compared(
     )
     true = rects.relative(scene.rects[near[whole]], own[whole])
     return found.confidence, sides, outcome, (sides[whole], np.maximum(rects.parts(true)[1], 1))
-
-
-def found_rects(found: Detections) -> Floats:
-    """The boxes of detections, turned if they are."""
-    return found.xyxy if found.corners is None else rects.from_corners(found.corners)
 
 
 def _as_sample(scene: Scene) -> Sample:

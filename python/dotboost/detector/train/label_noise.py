@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from dotboost.detector.train.held_out import Fold, found_rects
+from dotboost.detector.train.held_out import Fold
 from dotboost.detector.train.mining import BACKGROUND_IOU, on_negatives
-from dotboost.detector.train.scenes import Scene
+from dotboost.detector.train.scenes import Scene, found_rects
 from dotboost.geometry import rects
 from dotboost.metrics.matching import LEAST_IOU
 
@@ -26,10 +26,10 @@ def without_overlooked(scenes: Sequence[Scene], fold: Fold) -> list[Scene]:
 
     A photo with no label is taken at its word. The distorted copies of a suspect one are dropped.
     """
-    labelled = replace(fold, scenes=[scene for scene in fold.scenes if len(scene.rects)])
     each = [
         (scene, found, rects.nearest(found_rects(found), scene.rects)[0])
-        for scene, found in zip(labelled.scenes, labelled.detections(None), strict=True)
+        for scene, found in zip(fold.scenes, fold.raw_detections, strict=True)
+        if len(scene.rects)
     ]
     right = [score for _, found, iou in each for score in found.confidence[iou >= LEAST_IOU]]
     least = max(_LEAST_LOG_ODDS, _SHARE_OF_MEDIAN * np.median(right)) if right else np.inf

@@ -2,23 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from dotboost import _core
-from dotboost.arrays import Array, Floats
+from dotboost.arrays import Floats
 from dotboost.detector.train import pretrained
 from dotboost.detector.train.architecture import PRETRAINED_PIXELS, output_channels
 from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.parts import DetectorParts
 from dotboost.detector.train.plan import TrainingConfig
 from dotboost.detector.train.pretrained import Layer
-from dotboost.detector.train.scenes import Scene
+from dotboost.detector.train.scenes import Scene, detect_in, found_rects
 from dotboost.detector.train.symmetry import Symmetry
 from dotboost.detector.train.verifier import NetworkTrainer
 from dotboost.dot.regions import Regions
-from dotboost.geometry import boxes, rects
+from dotboost.geometry import boxes
 from dotboost.threads import parallel_map
 
 # The context on each side of an object, in the network's pixels.
@@ -121,13 +122,9 @@ def _candidates(parts: DetectorParts, scenes: Sequence[Scene]) -> tuple[Regions,
     kept = round(_BOXES_PER_SCENE + _BOXES_PER_OBJECT * objects)
     stages = [replace(stage, min_kept=kept) for stage in parts.stages[:2]]
     detector = replace(parts, stages=stages).build()
-
-    def detect(scene: Scene) -> tuple[Array, Array]:
-        xyxy, scores, _, turned = detector.detect_in(scene.pixels, False)
-        return (xyxy if turned is None else rects.from_corners(turned[0])), scores
-
-    found, scores = zip(*parallel_map(detect, scenes), strict=True)
-    return Regions.grouped([scene.pixels for scene in scenes], found), np.concatenate(scores)
+    found = list(parallel_map(partial(detect_in, detector), scenes))
+    regions = Regions.grouped([scene.pixels for scene in scenes], list(map(found_rects, found)))
+    return regions, np.concatenate([own.confidence for own in found])
 
 
 def _with_passes(parts: DetectorParts, network: Layer) -> DetectorParts:

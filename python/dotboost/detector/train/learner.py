@@ -158,7 +158,7 @@ class Learner:
         if larger:
             self._setup = replace(self._setup, plan=larger)
             self._verifier.enlarge(larger)
-        report = self._reporter(f"{step} {'a larger' if larger else 'the'} verifier")
+        report = self._reporter(f"{step} the verifier{' further' * bool(larger)}")
         networks = self._verifier.learn(copies, scenes, candidates, presumed, effort, report)
         return replace(parts, networks=networks)
 

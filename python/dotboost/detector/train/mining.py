@@ -26,6 +26,8 @@ BACKGROUND_IOU = 0.3
 RECOVERABLE_IOU = 0.4
 # A box is ignored if this share of it lies in an ignored one.
 IGNORED_SHARE = 0.5
+# The middle of an object spans this share of its sides.
+_CORE_SHARE = 0.8
 # A scan keeps this many more windows for each object of the scene.
 _WINDOWS_PER_OBJECT = 6
 
@@ -57,7 +59,9 @@ class Assignment:
                 truth.rects[rows], truth.class_id[rows] = scene.rects[which], scene.class_id[which]
             own = rects.bounds(own)
             if scene.unlabelled_classes:
-                truth.unverified[rows] = ~on_negatives(own, scene)
+                truth.unverified[rows] = ~(
+                    on_negatives(own, scene) | _centred_on_objects(own, scene)
+                )
             if len(scene.ignore):
                 within = boxes.nearest(own, scene.ignore, boxes.share_inside)[0] > IGNORED_SHARE
                 near = boxes.nearest(own, scene.ignore)[0] > BACKGROUND_IOU
@@ -80,6 +84,13 @@ class Assignment:
 def on_negatives(xyxy: Floats, scene: Scene) -> Flags:
     """Which boxes are about the same as one that is known to hold no object."""
     return boxes.nearest(xyxy, scene.negatives)[0] > LEAST_IOU
+
+
+def _centred_on_objects(xyxy: Floats, scene: Scene) -> Flags:
+    """Which boxes have their centre well inside a labelled object, where no other has its own."""
+    cores = rects.bounds(scene.rects)
+    cores = boxes.around(boxes.centres(cores), _CORE_SHARE * boxes.sides(cores))
+    return boxes.nearest(boxes.around(boxes.centres(xyxy), np.ones(2)), cores)[0] > 0
 
 
 def random_windows(

@@ -15,8 +15,7 @@ from dotboost.detector.train.gallery import gallery_of
 from dotboost.detector.train.held_out import (
     Fold,
     calibrated,
-    cascade_recall,
-    held_out_accuracy,
+    trial_of,
     with_best_suppression,
 )
 from dotboost.detector.train.label_noise import without_overlooked
@@ -104,8 +103,9 @@ def _cross_validated(
         learner = Learner(setup, copies, rng)
         fold = Fold.of(learner.learn(usable, seen, share, step), unseen, known)
         if setup.recipe.verify and not held_out:
-            figures = held_out_accuracy([fold]), cascade_recall(fold)
-            if larger := enlarged(setup.plan, *figures, len(setup.training_set.examples)):
+            learned = [scene for scene in as_labelled if scene.photo not in held]
+            trial = trial_of(fold, learned)
+            if larger := enlarged(setup.plan, trial, len(setup.training_set.examples)):
                 setup = replace(setup, plan=larger)
                 fold = replace(fold, parts=learner.learn_verifier(larger))
         if setup.recipe.verify:

@@ -1,6 +1,7 @@
 """The sizes of a detector and of its training, as they follow from the labels."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -72,12 +73,19 @@ _LARGER_LAYERS = ((3, 1, 32), (3, 2, 48), (3, 1, 64), (WHOLE, 1, 96))
 # By the mean of held-out AP50 and AP75, objects are hard up to the first value and easy from the
 # second.
 _HARD_TO_EASY = (0.82, 0.95)
-# Hard objects get this many times the steps more: with few examples, and with many.
-_MORE_STEPS, _FEW_TO_MANY = (0.5, 1.8), (10, 150)
+# By the same measure on photos that it has seen, a verifier underfits up to the first value, and
+# does not from the second.
+_UNDERFIT_TO_FIT = (0.87, 0.96)
+# Hard objects get this many times the steps more.
+_MORE_STEPS = 0.4
+# If the verifier underfits them, it gets this many more again: with few examples, and with many.
+_UNDERFIT_STEPS, _FEW_TO_MANY = (0.6, 3.0), (10, 150)
+# From this share of that, it also gets the larger layers.
+_LARGER_FROM = 0.25
 # With many examples, cascades that pass on less than this share of them get twice the templates.
 _ENOUGH_RECALL = 0.94
-_COARSE_TRAINING = TrainingConfig(1500, 4e-3, 0.05, (0.06, 0.16), (0.25, 0.5), 0.3)
-_FINE_TRAINING = TrainingConfig(3000, 4e-3, 0.05, (0.02, 0.14), (0.35, 0.7), 0.5)
+_COARSE_TRAINING = TrainingConfig(900, 4e-3, 0.3, (0.06, 0.16), (0.25, 0.5), 0.3)
+_FINE_TRAINING = TrainingConfig(1800, 4e-3, 0.3, (0.02, 0.14), (0.35, 0.7), 0.5)
 # Objects of the first size in pixels have little detail, and are known by their surroundings. For
 # them each verifier has a wider margin, by these pixels, and the fine one more cells. From the
 # second size up, neither does.
@@ -112,22 +120,30 @@ def plan_for(data: Dataset, recipe: Recipe) -> Plan:
     return Plan(recipe.oriented, min_size, cells, margin, _COPIES, tuple(networks), object_pixels)
 
 
-def enlarged(plan: Plan, accuracy: float, recall: float, examples: int) -> Plan | None:
-    """A larger fine verifier and more steps; or None, if the plan's held-out accuracy is enough.
+class Trial(NamedTuple):
+    """How a first, short training went."""
 
-    `recall` is the share of the held-out objects that the cascades passed on.
-    """
-    difficulty = float(np.interp(accuracy, _HARD_TO_EASY, (1, 0)))
+    # The mean of AP50 and AP75, on held-out photos and on some that it learned from.
+    held_out: float
+    seen: float
+    # The share of the held-out objects that the cascades passed on.
+    recall: float
+
+
+def enlarged(plan: Plan, trial: Trial, examples: int) -> Plan | None:
+    """More steps, and perhaps a larger fine verifier; or None, if the plan is accurate enough."""
+    difficulty = float(np.interp(trial.held_out, _HARD_TO_EASY, (1, 0)))
     if not difficulty:
         return None
-    more = difficulty * np.interp(np.log(examples), np.log(_FEW_TO_MANY), _MORE_STEPS)
+    underfit = difficulty * np.interp(trial.seen, _UNDERFIT_TO_FIT, (1, 0))
+    more = underfit * np.interp(np.log(examples), np.log(_FEW_TO_MANY), _UNDERFIT_STEPS)
     coarse, fine = (own for own, _ in plan.networks)
     # A step with more cells takes longer, so there are fewer.
-    more *= (_FINE.cells / fine.cells) ** 2
+    more = difficulty * _MORE_STEPS + more * (_FINE.cells / fine.cells) ** 1.5
     configs = (replace(own, steps=round(own.steps * (1 + more))) for _, own in plan.networks)
-    architectures = coarse, replace(fine, hidden=_LARGER_LAYERS)
-    networks = tuple(zip(architectures, configs, strict=True))
-    longer = recall < _ENOUGH_RECALL and examples >= _FEW_TO_MANY[1]
+    fine = replace(fine, hidden=_LARGER_LAYERS) if underfit >= _LARGER_FROM else fine
+    networks = tuple(zip((coarse, fine), configs, strict=True))
+    longer = trial.recall < _ENOUGH_RECALL and examples >= _FEW_TO_MANY[1]
     return replace(plan, networks=networks, round_factor=2 if longer else 1)
 
 

@@ -21,7 +21,8 @@ from dotboost.detector.train.examples import Example, cut_example
 from dotboost.detector.train.learner import Learner, Setup
 from dotboost.detector.train.mining import IGNORED_SHARE, on_negatives
 from dotboost.detector.train.plan import Plan
-from dotboost.detector.train.scenes import Scene
+from dotboost.detector.train.scenes import Scene, detect_in, found_rects
+from dotboost.detector.train.symmetry import find_symmetries
 from dotboost.detector.train.training_set import TrainingSet
 from dotboost.geometry import boxes, rects
 from dotboost.threads import parallel_map
@@ -30,7 +31,7 @@ from dotboost.threads import parallel_map
 _ROUNDS, _LEAST_GROWTH = 3, 0.1
 # Their share of the networks' steps rises from the first to the second value between these numbers
 # of labels. With more steps, a network learns a few labels by heart.
-_SHARES_OF_STEPS, _LABEL_COUNTS = (0.1, 0.3), (30, 300)
+_SHARES_OF_STEPS, _LABEL_COUNTS = (0.15, 0.4), (30, 300)
 # Their copies of each example, and the generated scenes that they mine.
 _COPIES, _GENERATED = 20, 12
 # The log odds from which a detection may become a pseudo-label, and from which it is ignored. With
@@ -84,7 +85,7 @@ def self_trained(setup: Setup, generated: list[Scene], rng: np.random.Generator)
         )
         for index, scene in enumerate(taught.training_set.scenes)
     ]
-    return replace(setup, training_set=replace(taught.training_set, scenes=scenes))
+    return replace(taught, training_set=replace(taught.training_set, scenes=scenes))
 
 
 def _quick_detector(
@@ -104,12 +105,12 @@ def _unlabelled_objects(detector: _core.Detector, setup: Setup) -> _Found:
 
     def search(job: tuple[int, Scene]) -> _Found:
         index, scene = job
-        xyxy, scores, class_id, turned = detector.detect_in(scene.pixels)
-        own = xyxy if turned is None else rects.from_corners(turned[0])
+        found = detect_in(detector, scene)
+        xyxy, own, class_id = found.xyxy, found_rects(found), found.class_id
         new = np.isin(class_id, list(scene.unlabelled_classes)) & ~on_negatives(xyxy, scene)
         new &= rects.nearest(own, scene.rects)[0] < _SAME_OBJECT_IOU
         new &= boxes.nearest(xyxy, scene.ignore, boxes.share_inside)[0] < IGNORED_SHARE
-        return _Found(np.full(len(own), index), own, class_id, scores)[new]
+        return _Found(np.full(len(own), index), own, class_id, found.confidence)[new]
 
     scenes = setup.training_set.scenes
     partial = [job for job in enumerate(scenes) if job[1].unlabelled_classes]
@@ -161,7 +162,8 @@ def _with_objects(setup: Setup, found: _Found, rng: np.random.Generator) -> Setu
         _example(scenes[found.scene[row]], found.rects[row], int(found.class_id[row]), setup.plan)
         for row in rng.permutation(len(found.scores))[:room]
     ]
-    return replace(setup, training_set=replace(given, examples=examples, scenes=scenes))
+    taught = replace(given, examples=examples, scenes=scenes)
+    return replace(setup, training_set=taught, symmetries=find_symmetries(examples, setup.recipe))
 
 
 def _example(scene: Scene, rect: Floats, class_id: int, plan: Plan) -> Example:

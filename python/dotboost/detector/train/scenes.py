@@ -6,6 +6,8 @@ import numpy as np
 
 from dotboost import _core
 from dotboost.arrays import Bytes, Floats, Indices
+from dotboost.geometry import rects
+from dotboost.model.detections import Detections
 
 # The class of an object that is too distorted to learn from.
 UNSURE = -1
@@ -43,3 +45,14 @@ class Scene:
 def whole_image(scene: Scene) -> Bytes:
     """A scene's pixels, as (h, w, channels)."""
     return scene.pixels.crop((0, 0, *scene.pixels.size), scene.pixels.size)
+
+
+def detect_in(detector: _core.Detector, scene: Scene, calibrated: bool = False) -> Detections:
+    """Everything that a detector finds in a scene: with confidences, or else with raw scores."""
+    xyxy, scores, class_id, turned = detector.detect_in(scene.pixels, calibrated)
+    return Detections(xyxy, scores, class_id, detector.class_names, *turned or ())
+
+
+def found_rects(found: Detections) -> Floats:
+    """The boxes of detections, turned if they are."""
+    return found.xyxy if found.corners is None else rects.from_corners(found.corners)

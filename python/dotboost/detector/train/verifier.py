@@ -178,12 +178,17 @@ class VerifierLearner:
         self._aspect = float(np.median(boxes.aspects(copies.regions.xyxy)))
         self._head, self._symmetry, self._rng = (classes, plan.oriented), symmetry, rng
         self._trainers = [self._new_trainer(*network) for network in plan.networks]
-        self._started = False
+        self._fine, self._started = plan.networks[1][0], False
 
     def enlarge(self, plan: Plan) -> None:
-        """Follow a larger plan. The coarse network carries on, and the fine one starts anew."""
-        self._trainers[0].config = plan.networks[0][1]
-        self._trainers[1] = self._new_trainer(*plan.networks[1])
+        """Follow a larger plan. A fine network with other layers starts anew."""
+        for trainer, (_, config) in zip(self._trainers, plan.networks, strict=True):
+            trainer.config = config
+        if plan.networks[1][0] != self._fine:
+            self._fine, self._trainers[1] = (
+                plan.networks[1][0],
+                self._new_trainer(*plan.networks[1]),
+            )
 
     def _new_trainer(self, architecture: Architecture, config: TrainingConfig) -> NetworkTrainer:
         descriptor, layers = architecture.fitted(self._aspect, *self._head)
