@@ -10,7 +10,7 @@ from dotboost.geometry import boxes
 # A kernel this large is cut down to its input, which makes the layer fully connected.
 WHOLE = 1024
 # The size to which the accurate recipe's last stage resamples an object.
-PRETRAINED_PIXELS = 47
+PRETRAINED_PIXELS = 63
 # The objectness and the four box offsets come before the classes, and the turn after them.
 _FIXED_OUTPUTS = 5
 # The descriptor's cells are this many pixels apart.

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -33,8 +32,8 @@ _HEAD_CHANNELS = 96
 # The deviation of the new layers' first outputs, against that of their inputs.
 _HEAD_GAIN, _OUTPUT_GAIN = 0.5, 0.2
 # It takes from the first number of steps to the second, as the photos rise over this range.
-_STEPS, _FEW_TO_MANY = (800, 2400), (10, 100)
-# At three times this learning rate, it forgets what it was pretrained on.
+_STEPS, _FEW_TO_MANY = (800, 2100), (10, 100)
+# At twice this learning rate, it forgets what it was pretrained on.
 _CONFIG = TrainingConfig(
     steps=_STEPS[0],
     learning_rate=1e-3,
@@ -49,7 +48,7 @@ _CONFIG = TrainingConfig(
 _BOXES_PER_SCENE, _BOXES_PER_OBJECT = 24, 2
 # For each of its two passes: the weight of the score before, and the share of its box offsets that
 # is used. The second pass sees the box that the first has moved, and gains about 5 points of AP75.
-_FIRST_PASS, _SECOND_PASS = (0.35, 0.9), (0.8, 0.6)
+_FIRST_PASS, _SECOND_PASS = (0.8, 0.9), (0.9, 0.6)
 
 
 class LastStage:
@@ -57,7 +56,7 @@ class LastStage:
 
     def __init__(
         self,
-        weights: Path | None,
+        weights: pretrained.Tensors,
         copies: AugmentedSet,
         classes: int,
         oriented: bool,
@@ -66,7 +65,7 @@ class LastStage:
     ) -> None:
         aspect = float(np.median(boxes.aspects(copies.regions.xyxy)))
         size, grid = pretrained.fitted(boxes.sides_of(PRETRAINED_PIXELS, aspect) + 2 * _MARGIN)
-        layers = pretrained.backbone(pretrained.read_weights(weights), _BOTTLENECKS)
+        layers = pretrained.backbone(weights, _BOTTLENECKS)
         layers += _head(len(layers[-1]["biases"]), grid, output_channels(classes, oriented), rng)
         record = {
             "input": {"type": "pixels", "columns": size[0], "rows": size[1], "margin": _MARGIN},

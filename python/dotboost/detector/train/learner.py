@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +16,11 @@ from dotboost.detector.train.augmentation import (
 )
 from dotboost.detector.train.bootstrapping import CascadeLearner
 from dotboost.detector.train.class_sizes import class_sizes
+from dotboost.detector.train.last_stage import LastStage
 from dotboost.detector.train.mining import CANDIDATE_OVERLAP
 from dotboost.detector.train.parts import ClassOverlap, DetectorParts, Overlap, Stage
 from dotboost.detector.train.plan import Plan
+from dotboost.detector.train.pretrained import Tensors
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.suppression import allowed_overlaps, widest
 from dotboost.detector.train.symmetry import Symmetry, shared
@@ -49,6 +50,8 @@ class Setup:
     # By class.
     symmetries: dict[int, Symmetry]
     progress: Progress | None
+    # The pretrained network, if the recipe has one.
+    weights: Tensors | None
 
     @property
     def symmetry(self) -> Symmetry:
@@ -89,12 +92,9 @@ class Learner:
             VerifierLearner(plan, copies, classes, setup.symmetry, rng) if recipe.verify else None
         )
         self._last_stage = None
-        if recipe.pretrained:
-            from dotboost.detector.train.last_stage import LastStage
-
-            weights = None if recipe.weights is None else Path(recipe.weights)
+        if setup.weights is not None:
             self._last_stage = LastStage(
-                weights, copies, classes, plan.oriented, setup.symmetry, rng
+                setup.weights, copies, classes, plan.oriented, setup.symmetry, rng
             )
         self._cascades: list[tuple[CascadeLearner, Flags]] = []
         # With a verifier to name them, all classes share the cascades.

@@ -116,7 +116,12 @@ def scan(
     """The cascade's best windows in each scene, ordered by scene, with their scores and samples."""
     cascades = [cascade.to_record(recipe.row_step)]
     search = _core.CandidateSearch(
-        {"coder": recipe.coder, "cascades": cascades, "overlap": CANDIDATE_OVERLAP}
+        {
+            "coder": recipe.coder,
+            "cascades": cascades,
+            "overlap": CANDIDATE_OVERLAP,
+            "peaks_only": recipe.verify,
+        }
     )
 
     def best(scene: Scene) -> tuple[Floats, Array, Bytes]:

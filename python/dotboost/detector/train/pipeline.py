@@ -22,6 +22,7 @@ from dotboost.detector.train.label_noise import without_overlooked
 from dotboost.detector.train.learner import Learner, Setup
 from dotboost.detector.train.parts import DetectorParts
 from dotboost.detector.train.plan import enlarged, plan_for
+from dotboost.detector.train.pretrained import read_weights
 from dotboost.detector.train.pseudo_labels import self_trained
 from dotboost.detector.train.scenes import Scene
 from dotboost.detector.train.symmetry import find_symmetries
@@ -45,10 +46,11 @@ def train(
 ) -> _core.Detector:
     """Learn from most of the photos, score the others, and then finish on them all."""
     rng = np.random.default_rng(seed)
+    weights = read_weights(recipe.weights) if recipe.pretrained else None
     plan = plan_for(data, recipe)
     training_set = read_training_set(data, backgrounds, plan, value_range, rng, progress)
     symmetries = find_symmetries(training_set.examples, recipe)
-    setup = Setup(recipe, plan, list(data.class_names), training_set, symmetries, progress)
+    setup = Setup(recipe, plan, list(data.class_names), training_set, symmetries, progress, weights)
     folds = choose_folds(training_set.scenes, len(data.class_names), rng)
     generated = generated_scenes(training_set, rng)
     if any(scene.unlabelled_classes for scene in training_set.scenes):
@@ -105,7 +107,8 @@ def _cross_validated(
         if setup.recipe.verify and not held_out:
             learned = [scene for scene in as_labelled if scene.photo not in held]
             trial = trial_of(fold, learned)
-            if larger := enlarged(setup.plan, trial, len(setup.training_set.examples)):
+            counts = len(np.unique(copies.photo)), len(setup.training_set.examples)
+            if larger := enlarged(setup.plan, trial, *counts):
                 setup = replace(setup, plan=larger)
                 fold = replace(fold, parts=learner.learn_verifier(larger))
         if setup.recipe.verify:

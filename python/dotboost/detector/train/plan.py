@@ -78,12 +78,15 @@ _HARD_TO_EASY = (0.82, 0.95)
 _UNDERFIT_TO_FIT = (0.87, 0.96)
 # Hard objects get this many times the steps more.
 _MORE_STEPS = 0.4
-# If the verifier underfits them, it gets this many more again: with few examples, and with many.
-_UNDERFIT_STEPS, _FEW_TO_MANY = (0.6, 3.0), (10, 150)
+# If the verifier underfits them, it gets this many more again: with few photos, and with many.
+_UNDERFIT_STEPS, _FEW_TO_MANY = (0.8, 3.0), (10, 45)
+# A few photos are soon learned by heart, but not their varied copies. Up to the first number of
+# photos a verifier is taken to underfit, and from the second that is left to the measure.
+_FEW_PHOTOS = (12, 30)
 # From this share of that, it also gets the larger layers.
 _LARGER_FROM = 0.25
-# With many examples, cascades that pass on less than this share of them get twice the templates.
-_ENOUGH_RECALL = 0.94
+# From this many examples, cascades that pass on less than this share get twice the templates.
+_MANY_EXAMPLES, _ENOUGH_RECALL = 150, 0.94
 _COARSE_TRAINING = TrainingConfig(900, 4e-3, 0.3, (0.06, 0.16), (0.25, 0.5), 0.3)
 _FINE_TRAINING = TrainingConfig(1800, 4e-3, 0.3, (0.02, 0.14), (0.35, 0.7), 0.5)
 # Objects of the first size in pixels have little detail, and are known by their surroundings. For
@@ -130,20 +133,22 @@ class Trial(NamedTuple):
     recall: float
 
 
-def enlarged(plan: Plan, trial: Trial, examples: int) -> Plan | None:
+def enlarged(plan: Plan, trial: Trial, photos: int, examples: int) -> Plan | None:
     """More steps, and perhaps a larger fine verifier; or None, if the plan is accurate enough."""
     difficulty = float(np.interp(trial.held_out, _HARD_TO_EASY, (1, 0)))
     if not difficulty:
         return None
-    underfit = difficulty * np.interp(trial.seen, _UNDERFIT_TO_FIT, (1, 0))
-    more = underfit * np.interp(np.log(examples), np.log(_FEW_TO_MANY), _UNDERFIT_STEPS)
+    underfit = difficulty * max(
+        np.interp(trial.seen, _UNDERFIT_TO_FIT, (1, 0)), np.interp(photos, _FEW_PHOTOS, (1, 0))
+    )
+    more = underfit * np.interp(np.log(photos), np.log(_FEW_TO_MANY), _UNDERFIT_STEPS)
     coarse, fine = (own for own, _ in plan.networks)
     # A step with more cells takes longer, so there are fewer.
     more = difficulty * _MORE_STEPS + more * (_FINE.cells / fine.cells) ** 1.5
     configs = (replace(own, steps=round(own.steps * (1 + more))) for _, own in plan.networks)
     fine = replace(fine, hidden=_LARGER_LAYERS) if underfit >= _LARGER_FROM else fine
     networks = tuple(zip((coarse, fine), configs, strict=True))
-    longer = trial.recall < _ENOUGH_RECALL and examples >= _FEW_TO_MANY[1]
+    longer = trial.recall < _ENOUGH_RECALL and examples >= _MANY_EXAMPLES
     return replace(plan, networks=networks, round_factor=2 if longer else 1)
 
 

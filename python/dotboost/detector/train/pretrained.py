@@ -14,6 +14,7 @@ import safetensors.numpy
 
 from dotboost.arrays import Floats
 from dotboost.errors import DotboostError
+from dotboost.io.files import PathLike
 
 REPOSITORY = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 FILE = "model.safetensors"
@@ -44,9 +45,9 @@ Layer = dict[str, Any]
 Tensors = Mapping[str, Floats]
 
 
-def read_weights(folder: Path | None) -> Tensors:
+def read_weights(folder: PathLike | None) -> Tensors:
     """The network's tensors by name, from a folder or else from the model hub."""
-    path = _from_hub() if folder is None else folder / FILE
+    path = _from_hub() if folder is None else Path(folder, FILE)
     try:
         contents = path.read_bytes()
     except OSError as error:

@@ -92,7 +92,7 @@ def _quick_detector(
     setup: Setup, labels: int, generated: list[Scene], rng: np.random.Generator
 ) -> _core.Detector:
     recipe = replace(setup.recipe, rounds=setup.recipe.rounds[:2], copies=_COPIES, effort=1.0)
-    setup = replace(setup, recipe=replace(recipe, verify=True, pretrained=False, weights=None))
+    setup = replace(setup, recipe=replace(recipe, verify=True), weights=None)
     scenes = setup.training_set.scenes + generated
     copies = setup.augmented(scenes, rng)
     share = float(np.interp(np.log(labels), np.log(_LABEL_COUNTS), _SHARES_OF_STEPS))

@@ -225,8 +225,9 @@ fn interpolate_rows<S: Simd, const CHANNELS: usize>(
     rows: Axis,
     out: &mut Raster<u8>,
 ) {
-    let last = (CHANNELS - 1) * source.stride + source.width;
-    let stride = out.stride;
+    // The mask changes nothing, but tells the compiler that adding to this cannot overflow.
+    let last = ((CHANNELS - 1) * source.stride + source.width) & (usize::MAX >> 1);
+    let groups = out.stride / 16;
     let twice = inlined!(|values| {
         let once = u16x16::load_array_ref(simd, values);
         once.combine(once)
@@ -239,7 +240,8 @@ fn interpolate_rows<S: Simd, const CHANNELS: usize>(
             u16x16::splat(simd, first_weight).combine(u16x16::splat(simd, second_weight));
         let upper_weight = u16x32::splat(simd, 16) - lower_weight;
         // A last row that has no partner is written twice, the right way last.
-        let next = out.len() - CHANNELS * stride;
+        let out = out.as_chunks_mut::<16>().0;
+        let next = out.len() - CHANNELS * groups;
         for (group, fetch) in fetches.iter().enumerate() {
             let (shuffle, right_weight) = (twice(&fetch.pairs).to_bytes(), twice(&fetch.weights));
             // A pair is `left + 256 * right`. This weight takes back what the first gives too much.
@@ -247,10 +249,14 @@ fn interpolate_rows<S: Simd, const CHANNELS: usize>(
             let right_weight = right_weight - (pair_weight << 8);
             for channel in 0..CHANNELS {
                 // No start is beyond the last. Saying so spares each load its bounds check.
-                let start =
-                    inlined!(|half: usize| (channel * source.stride + fetch.starts[half]).min(last));
+                let start = inlined!(
+                    |half: usize| (channel * source.stride + fetch.starts[half]).min(last)
+                );
                 let runs = inlined!(|line: &[u8]| {
-                    let run = inlined!(|half| u8x16::from_slice(simd, &line[start(half)..][..16]));
+                    let run = inlined!(|half| u8x16::from_slice(
+                        simd,
+                        &line[start(half)..start(half) + 16]
+                    ));
                     run(0).combine(run(1))
                 });
                 let across = inlined!(|lines: [&[u8]; 2]| {
@@ -261,8 +267,8 @@ fn interpolate_rows<S: Simd, const CHANNELS: usize>(
                 let mean = (across(upper) * upper_weight + across(lower) * lower_weight + 128) >> 8;
                 let (low, high) = mean.split();
                 let (first, second) = low.relaxed_narrow(high).split();
-                store(second, out, next + channel * stride + 16 * group);
-                store(first, out, channel * stride + 16 * group);
+                out[next + channel * groups + group] = *second;
+                out[channel * groups + group] = *first;
             }
         }
     }
