@@ -24,7 +24,7 @@ from dotboost.threads import parallel_map
 
 _LOWEST_THRESHOLD = 0.2
 # The fewest photos on which a detector's fit to its own training data is measured.
-_FEWEST_SEEN = 10
+_FEWEST_SEEN = 30
 # A detection that overlaps an object this much shows how boxes err, even if it does not count.
 _NEAR_IOU = 0.35
 # The objects of one photo are alike, so no photo counts as more than this many independent ones.

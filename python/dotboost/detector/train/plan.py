@@ -75,7 +75,9 @@ _LARGER_LAYERS = ((3, 1, 32), (3, 2, 48), (3, 1, 64), (WHOLE, 1, 96))
 _HARD_TO_EASY = (0.82, 0.95)
 # By the same measure on photos that it has seen, a verifier underfits up to the first value, and
 # does not from the second.
-_UNDERFIT_TO_FIT = (0.87, 0.96)
+_UNDERFIT_TO_FIT = (0.88, 0.95)
+# From this held-out accuracy, whatever it does not fit is the labels' own noise.
+_ENOUGH_ACCURACY = 0.97
 # Hard objects get this many times the steps more.
 _MORE_STEPS = 0.4
 # If the verifier underfits them, it gets this many more again: with few photos, and with many.
@@ -135,12 +137,13 @@ class Trial(NamedTuple):
 
 def enlarged(plan: Plan, trial: Trial, photos: int, examples: int) -> Plan | None:
     """More steps, and perhaps a larger fine verifier; or None, if the plan is accurate enough."""
-    difficulty = float(np.interp(trial.held_out, _HARD_TO_EASY, (1, 0)))
-    if not difficulty:
-        return None
-    underfit = difficulty * max(
-        np.interp(trial.seen, _UNDERFIT_TO_FIT, (1, 0)), np.interp(photos, _FEW_PHOTOS, (1, 0))
+    difficulty = np.interp(trial.held_out, _HARD_TO_EASY, (1, 0))
+    underfit = max(
+        np.interp(trial.seen, _UNDERFIT_TO_FIT, (1, 0)) * (trial.held_out < _ENOUGH_ACCURACY),
+        np.interp(photos, _FEW_PHOTOS, (difficulty, 0)),
     )
+    if not difficulty and not underfit:
+        return None
     more = underfit * np.interp(np.log(photos), np.log(_FEW_TO_MANY), _UNDERFIT_STEPS)
     coarse, fine = (own for own, _ in plan.networks)
     # A step with more cells takes longer, so there are fewer.
