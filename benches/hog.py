@@ -9,7 +9,7 @@ from dotboost.metrics.summary import score
 from peer import run_job
 from prior_recall import train
 from publishing import percent, table
-from sets import CACHE, load, milliseconds, one_thread, trained
+from sets import CACHE, load, milliseconds, on_every_core, one_thread, trained
 
 BUDGETS = [100, 350, 1000]
 PRIORS = {
@@ -39,6 +39,7 @@ def run(data, runs):
 
 def search(priors):
     test, runs = load("street", "test"), [{"stride": 4, "height": 50, "least": -1}]
+    CACHE.mkdir(exist_ok=True)
     for name, prior in priors.items():
         path = CACHE / f"prior-{len(runs)}.dotboost"
         prior.save(path)
@@ -81,6 +82,6 @@ def speed(prior):
 
 
 if __name__ == "__main__":
-    priors = {name: train(arguments) for name, arguments in PRIORS.items()}
+    priors = dict(zip(PRIORS, on_every_core(train, PRIORS.values()), strict=True))
     search(priors)
     speed(priors["default"])

@@ -10,10 +10,12 @@ import numpy as np
 from dotboost import ContextPrior, Detector, Matcher
 from publishing import table
 from rendered import Part, scene
-from sets import load, milliseconds, mosaic, on_every_core, one_thread, trained
+from sets import CACHE, load, milliseconds, mosaic, on_every_core, one_thread, trained
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from memory import megabytes, reset_peak
+
+PRIOR = CACHE / "scaling-prior.dotboost"
 
 
 def detect_pixels(times):
@@ -46,8 +48,8 @@ def match_classes(times):
 
 
 def propose_pixels(times):
-    prior = ContextPrior.train(load("street", "train")[::10])
-    return partial(prior.propose, np.tile(mosaic("street", 2, 2), (times, 1, 1)), 5000 * times)
+    image = np.tile(mosaic("street", 2, 2), (times, 1, 1))
+    return partial(dotboost.load(PRIOR).propose, image, 5000 * times)
 
 
 def stream_images(times):
@@ -87,5 +89,6 @@ def row(name):
 
 if __name__ == "__main__":
     on_every_core(trained, ["chess"])
+    ContextPrior.train(load("street", "train")[::10]).save(PRIOR)
     header = ["Ten times the", "ms before", "Time after", "MB before", "MB after"]
     table("scaling", header, list(map(row, CASES)))

@@ -12,9 +12,11 @@ from publishing import table
 
 ROOT = Path(__file__).parents[1]
 SCAN, FOREST = "scan, per 32-cell template", "descend a tree"
+# In parentheses, which may hold one more level of them.
+ARGUMENTS = r"\((?:[^()]|\([^()]*\))*\)"
 # Each file's benchmark, and the replacement that makes its code safe.
 KERNELS = {
-    "dot/template.rs": (SCAN, r"unsafe (.*)get_unchecked\(([^()]*)\)", r"\1get(\2).unwrap()"),
+    "dot/template.rs": (SCAN, rf"get_unchecked({ARGUMENTS})", r"get\1.unwrap()"),
     "prior/gather.rs": (FOREST, r'cfg\(target_arch = "x86_64"\)', "cfg(any())"),
 }
 
@@ -29,7 +31,17 @@ def microseconds(copy):
     }
 
 
+def safe_sources():
+    """Each kernel's file, with its replacement made."""
+    for name, (_, pattern, replacement) in KERNELS.items():
+        file = Path("rust/core/src", name)
+        text, count = re.subn(pattern, replacement, (ROOT / file).read_text("utf-8"))
+        assert count, f"{name} no longer holds {pattern}"
+        yield file, text
+
+
 def main():
+    changed = dict(safe_sources())
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch)
         for folder in ("rust", "benches/kernels"):
@@ -37,11 +49,8 @@ def main():
         for file in ("Cargo.toml", "Cargo.lock", "benches/Cargo.toml"):
             shutil.copy(ROOT / file, copy / file)
         fast = microseconds(copy)
-        for name, (_, pattern, replacement) in KERNELS.items():
-            file = copy / "rust/core/src" / name
-            text, count = re.subn(pattern, replacement, file.read_text("utf-8"))
-            assert count, f"{name} no longer holds {pattern}"
-            file.write_text(text, "utf-8")
+        for file, text in changed.items():
+            (copy / file).write_text(text, "utf-8")
         safe = microseconds(copy)
     keys = {file: (name, _core.simd_level()) for file, (name, *_) in KERNELS.items()}
     rows = [

@@ -1,6 +1,6 @@
 # /// script
 # requires-python = ">=3.11"
-# dependencies = ["numpy", "opencv-contrib-python-headless<5", "safetensors"]
+# dependencies = ["numpy", "opencv-contrib-python-headless<5"]
 # ///
 """Run OpenCV's HOG people detector on one thread, and print its detections and times as JSON.
 
