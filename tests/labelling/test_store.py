@@ -79,7 +79,7 @@ def test_edits_may_arrive_late_or_twice_but_never_replace_another_editor_s(store
 
 def test_a_second_server_is_refused_under_any_name(store, folder, tmp_path):
     (tmp_path / "link").symlink_to(folder)
-    with pytest.raises(DotboostError, match="in use"), open_store(tmp_path / "link"):
+    with pytest.raises(DotboostError, match="another run"), open_store(tmp_path / "link"):
         pass
 
 

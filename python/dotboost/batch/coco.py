@@ -8,8 +8,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from dotboost.batch.records import Record, flattened
+from dotboost.data.formats.documents import read_json
 from dotboost.errors import DotboostError
-from dotboost.io.files import read_file
 
 
 class Ids(NamedTuple):
@@ -46,16 +46,15 @@ def ids_by_stem(stems: Mapping[str, str], class_count: int) -> Ids:
 
 def ids_from_file(labels: Path, names: Iterable[str], class_names: Sequence[str]) -> Ids:
     """The ids that a COCO file gives to these sources and classes."""
-    content = read_file(labels)
+    coco = read_json(labels)
     # Each tail of a listed path, from the stem alone to the whole, with the ids that end so.
     by_tail = defaultdict[tuple[str, ...], set[Any]](set)
     try:
-        coco = json.loads(content)
         categories = {category["name"]: category["id"] for category in coco["categories"]}
         for entry in coco["images"]:
             for tail in _tails(entry["file_name"]):
                 by_tail[tail].add(entry["id"])
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DotboostError(
             f"cannot read {labels}: it is not COCO labels ({error!s:.200})"
         ) from error

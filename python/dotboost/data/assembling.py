@@ -12,7 +12,7 @@ import numpy as np
 from dotboost.arrays import Floats
 from dotboost.data.embedded import EmbeddedImage
 from dotboost.data.formats.entries import Annotation, ImageRecord, Problems, points
-from dotboost.data.sample import EVERY_CLASS, Label, Sample, ordered_classes
+from dotboost.data.sample import EVERY_CLASS, Label, Sample, ordered_classes, tidy_class_name
 from dotboost.errors import DotboostError, listed
 from dotboost.io.headers import read_header
 
@@ -35,7 +35,7 @@ def assemble(
     _check_fields(annotations, fields)
     spelling = _spellings(annotations, set(declared), problems)
     used = set(spelling.values())
-    names = [name for name in dict.fromkeys(map(_tidied, declared)) if name in used]
+    names = [name for name in dict.fromkeys(map(tidy_class_name, declared)) if name in used]
     names += sorted(used - set(names)) if names else ordered_classes(used)
     problems += _lookalikes(names)
     places = {name: index for index, name in enumerate(names)}
@@ -59,10 +59,6 @@ def _check_fields(annotations: Iterable[Annotation], fields: list[str]) -> None:
         raise DotboostError(f"the labels have no field {listed(unknown)}: their fields are {known}")
 
 
-def _tidied(name: str) -> str:
-    return normalize("NFC", " ".join(name.split()))
-
-
 def _spellings(
     annotations: Iterable[Annotation], declared: set[str], problems: Problems
 ) -> dict[str, str]:
@@ -73,7 +69,7 @@ def _spellings(
     counts = Counter(annotation.name for annotation in annotations)
     commonest, spelling = dict[str, str](), {}
     for written in (name for name, _ in counts.most_common() if name is not None):
-        name = _tidied(written)
+        name = tidy_class_name(written)
         key = name if len(name) == 1 or written in declared else normalize("NFKC", name).casefold()
         spelling[written] = commonest.setdefault(key, name)
         if spelling[written] != name:

@@ -10,6 +10,7 @@ import numpy as np
 from dotboost.arrays import Array
 from dotboost.data.formats.documents import read_json
 from dotboost.errors import DotboostError
+from dotboost.io.decoding import OPENCV_AS_SHOWN
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class EmbeddedImage:
     def decode(self) -> Array:
         try:
             content = np.frombuffer(base64.b64decode(read_json(self.file)["imageData"]), np.uint8)
-            pixels = cv2.imdecode(content, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+            pixels = cv2.imdecode(content, OPENCV_AS_SHOWN)
         except (ValueError, TypeError, KeyError, cv2.error):
             pixels = None
         if pixels is None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 
@@ -124,6 +125,11 @@ def plain_metadata(value: Any, name: str) -> Any:
         return json.loads(json.dumps(value, default=listed))
     except (TypeError, ValueError, RecursionError) as error:
         raise DotboostError(f"the metadata of {name} must fit JSON: {error}") from error
+
+
+def tidy_class_name(name: str) -> str:
+    """The name with single spaces, and with one form of each accented letter."""
+    return normalize("NFC", " ".join(name.split()))
 
 
 def ordered_classes(names: set[str]) -> list[str]:

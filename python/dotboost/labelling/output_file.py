@@ -2,19 +2,19 @@
 
 import json
 import os
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from dotboost.data.formats import coco
 from dotboost.data.formats.entries import ImageRecord, LabelFile, blamed_on
 from dotboost.data.sample import EVERY_CLASS, Label, Sample
 from dotboost.errors import DotboostError
 from dotboost.geometry.boxes import as_boxes
-from dotboost.io.files import read_file, write_file
+from dotboost.io.files import locked, read_file, write_file
 from dotboost.io.headers import read_header
 
 # Marks a file as ours to replace.
@@ -35,13 +35,11 @@ class OutputFile:
 
     def __init__(self, path: Path) -> None:
         self.path = Path(os.path.realpath(path))
-        self._lock = FileLock(self.path.with_name(f".{self.path.name}.lock"), thread_local=False)
+        self._lock = ExitStack()
         try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
-            raise DotboostError(f"{path} is in use by another `dotboost label`") from None
-        except OSError as error:
-            raise DotboostError(f"cannot write {path}: {error.strerror}; see --output") from error
+            self._lock.enter_context(locked(path))
+        except DotboostError as error:
+            raise DotboostError(f"{error}; --output names another place") from None
         self._known_state = self._state()
         self._sizes: dict[Path, tuple[int, int]] = {}
         # Each image's sample as it was last written, with its JSON. A save encodes only the rest.
@@ -49,7 +47,7 @@ class OutputFile:
         self._ids = count(1)
 
     def close(self) -> None:
-        self._lock.release()
+        self._lock.close()
 
     def read(self) -> Contents | None:
         """What the file holds, or None if there is none yet. Its images need not exist."""

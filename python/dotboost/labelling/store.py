@@ -7,12 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from unicodedata import normalize
 
 import numpy as np
 
 from dotboost.arrays import Bytes, Floats
-from dotboost.data.sample import DEFAULT_CLASS, EVERY_CLASS, Label, Sample
+from dotboost.data.sample import DEFAULT_CLASS, EVERY_CLASS, Label, Sample, tidy_class_name
 from dotboost.errors import DotboostError, DotboostWarning, check_integer, listed
 from dotboost.geometry.boxes import as_boxes
 from dotboost.io.images import as_pixels
@@ -184,7 +183,7 @@ def open_store(
 
 def _class_name(name: object) -> str:
     """The name as `Dataset.load` will read it back."""
-    tidy = normalize("NFC", " ".join(name.split())) if isinstance(name, str) else ""
+    tidy = tidy_class_name(name) if isinstance(name, str) else ""
     if not 0 < len(tidy) <= _LONGEST_CLASS_NAME:
         raise DotboostError(f"a class name must have 1 to {_LONGEST_CLASS_NAME} characters")
     return tidy
