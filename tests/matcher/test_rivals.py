@@ -144,17 +144,21 @@ def test_a_part_without_the_templates_speck_reports_the_angle_nearest_zero():
     assert_found(matcher.match(filmed(scene)), centres, angles=[10, 10, 20, 20])
 
 
-def leads():
+def leads(parallax=0):
     """A dark package with a print, between rows of leads that run on beyond any crop of it."""
     picture = cv2.rectangle(plain(1600, 1600, 25), (0, 600), (1600, 1000), (45,) * 3, -1)
     for x in range(0, 1600, 56):
         for y in (440, 1000):
             cv2.rectangle(picture, (x, y), (x + 26, y + 160), (230,) * 3, -1)
-    return reduced(cv2.putText(picture, "AX 42", (590, 850), FONT, 4.5, (95,) * 3, 14))
+    return reduced(
+        cv2.putText(picture, "AX 42", (590 + 4 * parallax, 850), FONT, 4.5, (95,) * 3, 14)
+    )
 
 
-def test_repeating_leads_do_not_move_the_pose():
+@pytest.mark.parametrize("parallax", [0, 3, -3, 5])
+def test_repeating_leads_do_not_move_the_pose(parallax):
     matcher = Matcher().add(filmed(leads(), seed=1), box=(90, 118, 310, 282))
     for angle in ANGLES:
-        scene, centres = pasted([leads()], 25, [angle])
+        scene, centres = pasted([leads(parallax)], 25, [angle])
+        centres += parallax * np.array([np.cos(np.radians(angle)), -np.sin(np.radians(angle))])
         assert_found(matcher.match(filmed(scene), max_matches=1), centres, angles=[angle])

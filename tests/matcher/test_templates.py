@@ -69,8 +69,11 @@ def test_a_large_crop_of_small_print_is_found_in_its_page():
         words = "".join(rng.choice(list("abcdefghiklmnoprstu   "), 95))
         cv2.putText(page, words, (4, y), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (25,) * 3, 1, cv2.LINE_AA)
     for x, y in rng.integers(0, 300, (3, 2)).tolist():
-        found = Matcher().add(page, box=(x, y, x + 230, y + 150)).match(page)
-        assert_found(found[:1], np.array([(x + 115, y + 75)]), angles=0, pixels=0.02)
+        matcher = Matcher().add(page, box=(x, y, x + 230, y + 150))
+        for shift in range(6):
+            found = matcher.match(np.pad(page, ((2 * shift, 0), (shift, 0), (0, 0)), "edge"))
+            centre = np.array([(x + shift + 115, y + 2 * shift + 75)])
+            assert_found(found, centre, angles=0, pixels=0.02)
 
 
 def test_the_drawing_shows_the_fitted_edges_and_the_direction():
@@ -204,3 +207,73 @@ def test_add_searches_more_finely_until_its_own_copies_are_found(monkeypatch):
 def test_a_template_that_cannot_be_found_is_refused_with_advice():
     with pytest.raises(DotboostError, match=r"found in only .* narrow"):
         Matcher().add(scribble(16, 0), scales=(0.05, 0.2))
+
+
+@pytest.mark.parametrize(
+    ("ink", "ground"), [((170,) * 3, 240), ((0, 0, 230), 0), ((250, 90, 0), 20)]
+)
+def test_lines_of_one_pixel_in_a_colour_screenshot(ink, ground):
+    picture = cv2.rectangle(plain(48, 36, ground), (4, 5), (43, 30), ink)
+    picture[12, 4:30] = picture[12:30, 14] = ink
+    scene, centres = pasted([picture] * 8, ground)
+    assert_found(Matcher().add(picture).match(scene), centres, angles=0, pixels=0.05)
+
+
+def test_a_crop_with_its_detail_at_one_end_is_found_at_the_border():
+    picture = plain(170, 40, 200)
+    picture[:, :50] = background(2, 200, 200)[60:100, 60:110]
+    picture[14:26, 152:164] = 40
+    matcher = Matcher().add(picture)
+    for turns in range(4):
+        scene = np.rot90(picture, turns)
+        assert_found(matcher.match(scene), np.array([scene.shape[1::-1]]) / 2)
+
+
+def test_a_faint_texture_beside_one_strong_edge_fixes_the_pose():
+    grain = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 45, (240, 300)), (0, 0), 2)
+    scene = np.uint8(110 + grain)
+    scene[np.add(*np.indices(scene.shape)) > 370] = 250
+    found = Matcher().add(scene, box=(80, 60, 208, 188)).match(scene)
+    assert_found(found, np.array([(144, 124)]), angles=0, pixels=0.05)
+
+
+def test_a_small_part_is_found_among_far_more_candidates_than_are_verified():
+    picture = scribble(20, 1)
+    others = [np.rot90(scribble(20, seed), seed)[:, ::-1] for seed in range(2, 60)]
+    pictures = others * 10
+    pictures[300] = picture
+    scene, centres = pasted(pictures, 235, columns=24)
+    assert_found(Matcher().add(picture).match(filmed(scene, blur=0.4))[:1], centres[[300]])
+
+
+def test_a_crowd_does_not_use_up_the_candidates_of_its_hidden_members():
+    whole = cv2.resize(part(), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    hidden = whole.copy()
+    hidden[:, 31:] = 60
+    angles = np.arange(400) * 47 % 360 - 180
+    scene, centres = pasted([whole] * 390 + [hidden] * 10, 60, angles, columns=20)
+    assert_found(Matcher().add(whole).match(filmed(scene)), centres)
+
+
+def test_a_short_outline_must_be_more_nearly_whole():
+    def confidence(side):
+        picture = cv2.resize(part(), (side, side), interpolation=cv2.INTER_AREA)
+        hidden = picture.copy()
+        hidden[:, 3 * side // 4 :] = 60
+        return Matcher().add(picture).match(pasted([hidden], 60)[0], threshold=0.3).confidence[0]
+
+    assert confidence(16) < confidence(80) - 0.08
+
+
+def test_of_two_partial_likenesses_the_one_in_the_templates_shades_ranks_first():
+    def picture(left, right):
+        shaded = np.where(part() > 115, np.linspace(left, right, 80)[:, None], 40).astype(np.uint8)
+        return cv2.GaussianBlur(shaded, (0, 0), 0.6)
+
+    copies = [picture(220, 120), picture(120, 220)]
+    for copy in copies:
+        copy[58:] = 40
+    scene, centres = pasted(copies, 40)
+    found = Matcher().add(picture(120, 220)).match(scene, threshold=0.4)
+    assert_found(found[:1], centres[1:])
+    assert found.confidence[0] > found.confidence[1] + 0.015

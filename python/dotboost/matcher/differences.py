@@ -10,7 +10,7 @@ import numpy as np
 from dotboost.arrays import Bytes, Floats, Indices
 from dotboost.geometry import boxes
 from dotboost.io.images import Image
-from dotboost.matcher.compare import filters
+from dotboost.matcher import regions
 from dotboost.matcher.good_samples import Comparison, Standard
 from dotboost.matcher.matches import Matches
 from dotboost.model.detections import Detections
@@ -103,11 +103,11 @@ class Differences(Detections):
 def _places(comparison: Comparison, homography: Floats) -> tuple[Floats, Floats]:
     """The box in the scene, and the confidence, of each group of pixels that differ."""
     strength, shift, _ = comparison
-    differing = filters.regions_touching(strength > _FAINTEST, strength > 1)
+    differing = regions.touching(strength > _FAINTEST, strength > 1)
     if not differing.any():
         return np.empty((0, 4)), np.empty(0)
-    joined = filters.grown(differing, round(_JOINING + shift))
-    group = filters.numbered_regions(joined)[differing] - 1
+    joined = regions.grown(differing, round(_JOINING + shift))
+    group = regions.numbered(joined)[differing] - 1
     evidence = np.bincount(group, np.maximum(strength[differing] - 1, 0))
 
     centres = cv2.perspectiveTransform(np.argwhere(differing)[None, :, ::-1] * 1.0, homography)[0]

@@ -9,6 +9,7 @@ import numpy as np
 
 from dotboost.arrays import Bytes, Flags, Floats
 from dotboost.io.pixels import with_channels
+from dotboost.matcher import regions
 from dotboost.matcher.build.foreground import in_cluttered_margin
 from dotboost.matcher.compare import filters
 from dotboost.matcher.compare.background import Background
@@ -88,7 +89,7 @@ class VariationModel:
         pixels = self.reference.pixels
         if (mask := in_cluttered_margin(np.atleast_3d(pixels))) is None:
             return None
-        mask = filters.shrunk(mask, round(_CUT_OUT_ERROR * max(mask.shape)))
+        mask = regions.shrunk(mask, round(_CUT_OUT_ERROR * max(mask.shape)))
         return VariationModel(GoodSample(pixels, mask), self.others) if mask.any() else None
 
     def _deviation(self, scene: Bytes, homography: Floats) -> Deviation | None:
@@ -128,5 +129,5 @@ def standards(samples: Sequence[GoodSample], locate: Locate) -> list[Standard]:
 
 def _surroundings_differ(found: Deviation) -> bool:
     differing = (found.excess > found.tolerance).max(axis=(0, 1))
-    margin = filters.border(differing.shape, 1 + int(_MARGIN_SHARE * min(differing.shape)))
+    margin = regions.border(differing.shape, 1 + int(_MARGIN_SHARE * min(differing.shape)))
     return bool(differing[margin].mean() > _OTHER_SURROUNDINGS)

@@ -3,12 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 
-from dotboost.arrays import Array, Bytes, Floats
+from dotboost.arrays import Bytes, Floats
 from dotboost.errors import DotboostError, check_number, listed
-from dotboost.geometry import boxes
 from dotboost.matcher.alignment import align
 from dotboost.matcher.differences import THRESHOLD, Differences
 from dotboost.matcher.good_samples import GoodSample, Standard, standards
@@ -16,24 +14,21 @@ from dotboost.matcher.matches import Matches
 from dotboost.matcher.template import Template
 
 
-def homographies(found: Matches, templates: Sequence[Template]) -> list[Floats]:
-    """For each match, the map from its template's pixel centres to the scene's."""
+def _homographies(found: Matches, templates: Sequence[Template]) -> list[Floats]:
+    """The matches' own, once it is sure that they are matches of these templates."""
     if not isinstance(found, Matches):
         raise DotboostError(f"found must be what match returned, got {type(found).__name__}")
-    result: list[Array] = []
-    for index, name, corners in zip(found.template_id, found.names, found.corners, strict=True):
+    for index, name in zip(found.template_id, found.names, strict=True):
         if not 0 <= index < len(templates) or templates[index].name != name:
             raise DotboostError(f"found holds a match of {name} that is another matcher's")
-        if not np.isfinite(corners).all():
-            raise DotboostError("found holds a pose that is not finite")
-        own = boxes.corners(np.array([0, 0, *templates[index].size], np.float32))
-        result.append(cv2.getPerspectiveTransform(own - 0.5, corners.astype(np.float32) - 0.5))
-    return result
+    if not np.isfinite(found.homography).all():
+        raise DotboostError("found holds a pose that is not finite")
+    return list(found.homography)
 
 
 def aligned(scene: Bytes, found: Matches, templates: Sequence[Template]) -> list[Bytes]:
     """Each object, cut out in its template's frame."""
-    each = zip(homographies(found, templates), found.template_id, strict=True)
+    each = zip(_homographies(found, templates), found.template_id, strict=True)
     return [align(scene, homography, templates[index].size) for homography, index in each]
 
 
@@ -55,7 +50,7 @@ class Inspector:
                 f"{listed(old)} was saved by release 0.1.0, without its picture: to find "
                 "differences, add the pictures to a new matcher"
             )
-        poses = homographies(found, templates)
+        poses = _homographies(found, templates)
         classes = {name: self._standards(name, templates) for name in set(found.names)}
         each = zip(found.names, found.template_id.tolist(), strict=True)
         places = Differences.of(scene, found, poses, [classes[name][index] for name, index in each])
@@ -73,7 +68,7 @@ class Inspector:
     def _locate(self, sample: GoodSample, pictures: Sequence[Bytes]) -> list[Floats | None]:
         matcher = self._new_matcher().add(sample.pixels, mask=sample.mask)
         each = (matcher.match(picture, max_matches=1) for picture in pictures)
-        return [next(iter(homographies(found, matcher.templates)), None) for found in each]
+        return [next(iter(found.homography), None) for found in each]
 
 
 def _good_sample(template: Template) -> GoodSample:

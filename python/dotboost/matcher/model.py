@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from dotboost import _core
 from dotboost.arrays import Bytes
 from dotboost.calibration.model import Calibration
-from dotboost.calibration.teaching import rectified_cutout
 from dotboost.data.dataset import unlabelled
 from dotboost.data.sample import DEFAULT_CLASS
 from dotboost.errors import (
@@ -31,6 +30,7 @@ from dotboost.io.pixels import ValueRange, check_value_range
 from dotboost.matcher.build import masks
 from dotboost.matcher.build.builder import Settings, build
 from dotboost.matcher.build.picture import Picture
+from dotboost.matcher.build.rectified import rectified_cutout
 from dotboost.matcher.differences import Differences
 from dotboost.matcher.inspector import Inspector, aligned
 from dotboost.matcher.matches import Matches

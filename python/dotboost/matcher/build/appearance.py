@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from dotboost.arrays import Floats
+from dotboost.matcher import regions
 from dotboost.matcher.build.edges import spread_order
-from dotboost.matcher.build.foreground import dilated, noise_level
+from dotboost.matcher.build.foreground import noise_level
 from dotboost.matcher.build.picture import Picture, depth, is_solid
 from dotboost.matcher.template import AT, COLOUR, INTERIOR_COLUMNS, INTERIOR_WEIGHT, SLACK
 
@@ -36,7 +37,7 @@ def interior_points(picture: Picture, hull: Floats, contrast: float, polarity: b
     elif picture.background == "plain":
         corners = np.rint(hull - 0.5).astype(np.int32)
         area = cv2.fillConvexPoly(np.zeros(area.shape, np.uint8), corners, [1]) > 0
-        area = area if depth(area).max() > _CLEARANCE else dilated(area, _BESIDE_LINE)
+        area = area if depth(area).max() > _CLEARANCE else regions.grown(area, _BESIDE_LINE)
     deep = depth(area & (picture.weight > 0.5))
     chosen = (deep > 0) & (deep >= min(_CLEARANCE, _CLEARANCE_SHARE * deep.max()))
     points = np.argwhere(chosen)[:, ::-1] + 0.5
@@ -54,7 +55,7 @@ def detail_points(picture: Picture, contrast: float) -> Floats:
     window = np.ones((_DETAIL_PITCH + 2,) * 2, np.uint8)
     span = cv2.morphologyEx(cv2.blur(picture.image, (2, 2)), cv2.MORPH_GRADIENT, window)
     least = max(_DETAIL_SHARE * contrast, _DETAIL_DEVIATIONS * noise_level(picture.image))
-    counts = dilated(picture.mask, 2)
+    counts = regions.grown(picture.mask, 2)
     for pitch in range(_DETAIL_PITCH, max(picture.size) + _DETAIL_PITCH):
         grid = np.s_[pitch // 2 :: pitch, pitch // 2 :: pitch]
         cells = np.argwhere((np.atleast_3d(span)[grid].max(axis=2) > least) & counts[grid])

@@ -44,6 +44,9 @@ _SCORED_SIZE = 90
 _SHARP, _BLURRED = 0.82, 0.62
 # Above this they are too close together to show at half the size.
 _TOO_FINE = 2
+# Small print blurs into stripes, which fit anywhere along them. Such a level has under this share
+# of the picture's isotropy.
+_STRIPED = 0.25
 # The object's size in the coarse search, in pixels, and the least size of those pixels.
 _COARSE_SIZE, _MIN_STEP = 34, 0.7
 # A coarser level still shows the shape if it keeps this share of the outline's length, and if this
@@ -84,6 +87,9 @@ def build(picture: Picture, settings: Settings, learning: MaskLearning) -> Templ
         template = replace(template, symmetry=symmetry)
         template = replace(template, views=make_views(picture, template, step, learning))
         result = self_test.run(picture, template)
+        if best is not None and result.placed == result.copies:
+            # Just beyond a step that loses copies, a few may pass by luck.
+            result = self_test.run(picture, template, 1)
         if best is None or result > most:
             best, most = template, result
         if result.placed == result.copies:
@@ -164,12 +170,14 @@ def _without_views(levels: list[_Level], scored: int, settings: Settings) -> Tem
 
 
 def _levels(picture: Picture) -> list[_Level]:
-    """The picture and its edges at each halving, for as long as it has some."""
+    """The picture and its edges at each halving, for as long as those can fix a pose."""
     levels: list[_Level] = []
     while _MIN_SIDE * 2 ** len(levels) < min(picture.size):
         shrunk = picture.shrunk(2.0 ** len(levels)) if levels else picture
-        points = edges.edge_points(shrunk)
+        points = edges.enough_edge_points(shrunk)
         if len(points) < _MIN_POINTS:
+            break
+        if levels and edges.isotropy(points) < _STRIPED * edges.isotropy(levels[0].edges):
             break
         levels.append(_Level(shrunk, points))
     if not levels:
@@ -236,8 +244,8 @@ def _coarsest_level(levels: list[_Level], scored: int) -> int:
 
 
 def _coarse_step(levels: list[_Level], scored: int, coarsest: int) -> float:
-    """The size of the coarse search's pixels."""
-    wanted = _extent(levels[scored].edges) * 2**scored / _COARSE_SIZE
+    """The size of the coarse search's pixels: the picture's own, or larger."""
+    wanted = max(1, _extent(levels[scored].edges) * 2**scored / _COARSE_SIZE)
     if coarsest + 1 == len(levels) or _sharpness(levels, coarsest) > _TOO_FINE:
         # Any coarser, a fine pattern would alias, and fit as well a period away.
         return float(np.clip(2**coarsest, wanted / 4, wanted))

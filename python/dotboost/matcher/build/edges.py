@@ -5,6 +5,8 @@ import numpy as np
 
 from dotboost import _core
 from dotboost.arrays import Array, Floats, Indices
+from dotboost.matcher import regions
+from dotboost.matcher.build.foreground import noise_level
 from dotboost.matcher.build.picture import Picture
 from dotboost.matcher.template import AT, CONTRAST, EDGE_COLUMNS, NORMAL, SIGNS, WEIGHT
 
@@ -12,10 +14,15 @@ from dotboost.matcher.template import AT, CONTRAST, EDGE_COLUMNS, NORMAL, SIGNS,
 _BLUR, _MIN_GRADIENT = 0.8, 14.0
 # A gradient is noise below this many times the picture's lowest fifth.
 _NOISE_FACTOR = 4
+# Noise of one grey level seldom has a greater gradient than this.
+_NOISE_GRADIENT = 6
 # Canny's thresholds, as shares of the typical edge's gradient.
 _LOW, _HIGH = 0.15, 0.35
 # The typical edge has this share of the edges' total gradient below it. Glare does not move it.
 _TYPICAL = 0.7
+# Fewer points than this fix a pose poorly. With under the second facing their rarest way, as on one
+# straight edge, they fix none.
+_FEW_POINTS, _FEW_ACROSS = 64, 1
 # A fainter edge's weight is its share of the typical gradient, to this power.
 _FAINT_POWER = 0.7
 # A channel has a sign at an edge if it has this share of the strongest channel's gradient.
@@ -42,8 +49,22 @@ def spread_order(offsets: Floats) -> Indices:
     return around[np.argsort(np.argsort(golden))]
 
 
-def edge_points(picture: Picture) -> Floats:
-    """Canny's edges with thresholds from the picture itself, each moved to its exact place."""
+def enough_edge_points(picture: Picture) -> Floats:
+    """The picture's clear edges; and in a crop where those fix no pose, its fainter ones too."""
+    points = edge_points(picture)
+    if picture.is_crop and len(points) < _FEW_POINTS:
+        points = max(points, edge_points(picture, _LOW), key=len)
+    if picture.is_crop and len(points) and len(points) * isotropy(points) < _FEW_ACROSS:
+        points = max(points, edge_points(picture, 0), key=len)
+    return points
+
+
+def edge_points(picture: Picture, faintest: float | None = None) -> Floats:
+    """Canny's edges with thresholds from the picture itself, each moved to its exact place.
+
+    With `faintest`, it takes every edge that is above the picture's noise and that share of the
+    typical edge.
+    """
     border = cv2.BORDER_REPLICATE
     smooth = cv2.GaussianBlur(picture.image.astype(np.float32), (0, 0), _BLUR, borderType=border)
     both = [np.atleast_3d(cv2.Sobel(smooth, -1, dx, 1 - dx, borderType=border)) for dx in (1, 0)]
@@ -56,13 +77,15 @@ def edge_points(picture: Picture) -> Floats:
     noise = max(_MIN_GRADIENT, _NOISE_FACTOR * float(np.quantile(strength, 0.2)))
     # In a dense pattern even the lowest fifth is on an edge.
     noise = min(noise, max(_MIN_GRADIENT, 0.5 * float(strength.max())))
+    if faintest is not None:
+        noise = min(noise, max(_MIN_GRADIENT, _NOISE_GRADIENT * noise_level(picture.image)))
     strong = strength[ridges(noise, noise) & (picture.weight > 0.5)]
     if not len(strong):
         return np.empty((0, EDGE_COLUMNS), np.float32)
     typical = float(np.quantile(strong, _TYPICAL, weights=strong, method="inverted_cdf"))
-    y, x = np.nonzero(
-        _without_specks(ridges(max(noise, _LOW * typical), max(noise, _HIGH * typical)))
-    )
+    shares = (_LOW, _HIGH) if faintest is None else (faintest, faintest)
+    low, high = (max(noise, share * typical) for share in shares)
+    y, x = np.nonzero(_without_specks(ridges(low, high)))
 
     rows, own = np.zeros((len(x), EDGE_COLUMNS), np.float32), strength[y, x, None]
     rows[:, AT] = np.column_stack([x, y]) + 0.5
@@ -101,6 +124,13 @@ def clear_of_border(picture: Picture, rows: Floats) -> Floats:
     return rows[clear] if 2 * clear.sum() > len(rows) else rows
 
 
+def isotropy(rows: Floats) -> float:
+    """The share of the edges' energy that faces their rarest way: 0 for stripes, 0.5 for a ring."""
+    gradients = rows[:, NORMAL] * rows[:, CONTRAST, None]
+    energies = np.linalg.eigvalsh(gradients.T @ gradients)
+    return float(energies[0] / energies.sum())
+
+
 def stability(picture: Picture, rows: Floats, pixel: float) -> float:
     """The share of a level's edges that stay when its pixels are shifted by half their size.
 
@@ -130,7 +160,7 @@ def _strongest_channel(dx: Array, dy: Array) -> tuple[Array, Array, Array]:
 
 def _without_specks(edges: Array) -> Array:
     """The edges without chains far shorter than the longest, unless those are most of them."""
-    chains: Array = cv2.connectedComponents(edges.astype(np.uint8))[1]
+    chains = regions.numbered(edges)
     lengths = np.bincount(chains[edges], minlength=1)
     shortest = min(_SPECK_OF_LONGEST * lengths.max(), _SPECK_OF_SIDE * max(edges.shape))
     long = edges & (lengths[chains] >= shortest)

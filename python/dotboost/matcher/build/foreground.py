@@ -5,6 +5,7 @@ import numpy as np
 
 from dotboost.arrays import Array, Bytes, Flags
 from dotboost.data.segmentation import cut_out
+from dotboost.matcher import regions
 
 # A background is plain if it takes this share of the picture's border, and of each side of it.
 _PLAIN_BORDER, _PLAIN_SIDE = 0.6, 0.25
@@ -31,12 +32,6 @@ _GRABCUT_SIDE, _MIN_GRABCUT_SIDE = 96, 24
 _MIN_AREA, _MAX_TOUCHING = 0.1, 0.15
 # And this share of its contour has this share of the contrast at this quantile of the picture's.
 _OUTLINED_SHARE, _OUTLINE_CONTRAST, _STRONG_EDGES = 0.7, 0.5, 0.95
-
-
-def dilated(mask: Flags, pixels: int) -> Flags:
-    """The mask grown by a disc of this radius."""
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * pixels + 1,) * 2)
-    return cv2.dilate(mask.astype(np.uint8), disc) > 0
 
 
 def noise_level(image: Array) -> float:
@@ -68,25 +63,19 @@ def on_plain_background(image: Bytes) -> Flags | None:
     if np.concatenate(plain).mean() < _PLAIN_BORDER or min(map(np.mean, plain)) < _PLAIN_SIDE:
         return None
     # A hole shows the background itself. A patch that only passes through its colour does not.
-    parts, outside = _parts(~inside)
+    parts = regions.numbered(~inside)
     exact = np.bincount(parts.ravel(), (distance < tolerance / 3).ravel()) / np.bincount(
         parts.ravel()
     ).clip(1)
     is_object = exact < 0.5
-    is_object[outside] = False
+    is_object[regions.cut_by_border(parts)] = False
     return inside | is_object[parts] if inside.any() else None
-
-
-def _parts(mask: Flags) -> tuple[Array, Array]:
-    """Each pixel's connected part, from 1; and the parts that reach the picture's border."""
-    parts: Array = cv2.connectedComponents(mask.astype(np.uint8))[1]
-    return parts, np.setdiff1d(np.concatenate(sides(parts)), [0])
 
 
 def among_neighbours(mask: Flags) -> Flags | None:
     """The mask without what the border cuts, if that is only bits beside a larger, whole object."""
-    parts, cut = _parts(mask)
-    areas = np.bincount(parts[mask])
+    parts = regions.numbered(mask)
+    cut, areas = regions.cut_by_border(parts), np.bincount(parts[mask])
     if not len(cut) or areas[cut].max() > _MAX_NEIGHBOUR * areas.max():
         return None
     return mask & ~np.isin(parts, cut)
@@ -94,7 +83,7 @@ def among_neighbours(mask: Flags) -> Flags | None:
 
 def is_cut_up(mask: Flags) -> bool:
     """Whether the border cuts through many things, as in a crop of a page or a circuit board."""
-    return len(_parts(mask)[1]) > _MAX_CUT_PARTS
+    return len(regions.cut_by_border(regions.numbered(mask))) > _MAX_CUT_PARTS
 
 
 def glints(image: Bytes, mask: Flags) -> Flags:
@@ -102,13 +91,13 @@ def glints(image: Bytes, mask: Flags) -> Flags:
     white = (np.minimum.reduce(cv2.split(image)) >= _GLINT_LEVEL) & mask
     if not 0 < white.sum() < _MAX_GLINT_SHARE * mask.sum():
         return np.zeros_like(mask)
-    count, parts = cv2.connectedComponents(white.astype(np.uint8))
-    radii = np.zeros(count)
+    parts = regions.numbered(white)
+    radii = np.zeros(parts.max() + 1)
     np.maximum.at(
         radii, parts[white], cv2.distanceTransform(white.astype(np.uint8), cv2.DIST_L2, 3)[white]
     )
     is_glint = (radii > 1) & (np.bincount(parts.ravel()) < _MAX_GLINT_AREA * radii**2)
-    return dilated(is_glint[parts], _GLINT_HALO)
+    return regions.grown(is_glint[parts], _GLINT_HALO)
 
 
 def in_cluttered_margin(image: Bytes) -> Flags | None:
@@ -121,7 +110,7 @@ def _is_outlined(image: Bytes, mask: Flags) -> bool:
     """Whether a mask's border runs along strong edges. If not, it is only a shade of the object."""
     span = cv2.morphologyEx(cv2.blur(image, (3, 3)), cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
     span = np.atleast_3d(span).max(axis=2)
-    along = np.quantile(span[mask & dilated(~mask, 1)], 1 - _OUTLINED_SHARE)
+    along = np.quantile(span[mask & regions.grown(~mask, 1)], 1 - _OUTLINED_SHARE)
     return bool(along >= _OUTLINE_CONTRAST * np.quantile(span, _STRONG_EDGES))
 
 
@@ -134,9 +123,9 @@ def _central_blob(image: Bytes) -> Flags | None:
         contours, _ = cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         filled = cv2.fillPoly(np.zeros_like(body), contours, [1])
         depth = cv2.distanceTransform(filled, cv2.DIST_L2, 3)
-        parts, cut = _parts(depth > neck)
+        parts = regions.numbered(depth > neck)
         middle = parts[len(parts) // 2, parts.shape[1] // 2]
-        if middle and middle not in cut:
+        if middle and middle not in regions.cut_by_border(parts):
             away = cv2.distanceTransform((parts != middle).astype(np.uint8), cv2.DIST_L2, 3)
             blob = (filled > 0) & (away <= neck + 1)
             if blob.mean() >= _MIN_BLOB_AREA:
@@ -151,18 +140,17 @@ def _grab_cut(image: Bytes) -> Flags | None:
     if min(size) < _MIN_GRABCUT_SIDE:
         return None
     small: Array = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    border = np.ones(size[::-1], bool)
-    border[2:-2, 2:-2] = False
+    border = regions.border(size[::-1], 2)
     across, down = np.meshgrid(*(np.linspace(-1, 1, side) for side in size))
     # The border is background, the middle is likely the object, and the corners are likely not.
     chance = np.where(border, 0, np.where(np.hypot(across, down) < 0.7, 0.7, 0.3))
-    count, parts = cv2.connectedComponents(cut_out(small, chance).astype(np.uint8))
-    if count < 2:
+    parts = regions.numbered(cut_out(small, chance))
+    if not parts.any():
         return None
     chosen = (parts == 1 + np.bincount(parts.ravel())[1:].argmax()).astype(np.uint8)
     contours, _ = cv2.findContours(chosen, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     filled = cv2.fillPoly(np.zeros_like(chosen), contours, [1])
-    touching = dilated(border, 1)[contours[0][:, 0, 1], contours[0][:, 0, 0]].mean()
+    touching = regions.grown(border, 1)[contours[0][:, 0, 1], contours[0][:, 0, 0]].mean()
     if filled.mean() < _MIN_AREA or touching > _MAX_TOUCHING:
         return None
     return cv2.resize(255 * chosen, (width, height)) > 127

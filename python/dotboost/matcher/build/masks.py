@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from dotboost import _core
 from dotboost.arrays import Array, Bytes
@@ -33,6 +34,7 @@ _MAX_LOSS = 0.05
 # fourth cell each way, which makes 10,000.
 _TILE, _TILES_ACROSS, _SPACING = 40, 10, 4
 MAP_SIDE = _TILE * _TILES_ACROSS
+_ACROSS = MAP_SIDE // _SPACING
 
 
 def background_map(pictures: Sequence[Sample]) -> Bytes:
@@ -59,7 +61,9 @@ def generated_map() -> Bytes:
 
 def similarities(bits: Bytes, samples: Bytes) -> Array:
     """How many cells each sample matches. `samples` is (cells, samples)."""
-    return ((samples & bits[:, None]) != 0).view(np.uint8).sum(axis=0, dtype=np.uint8)
+    matched = samples & bits[:, None]
+    np.not_equal(matched, 0, out=matched.view(bool))
+    return matched.sum(axis=0, dtype=np.uint8)
 
 
 class MaskLearning:
@@ -69,22 +73,21 @@ class MaskLearning:
         self.mode, self.cells, self._codes = mode, MODES[mode], codes
 
     @cached_property
-    def _phases(self) -> Bytes:
-        # The map wraps around. Each phase of the spacing lies apart, so that a read is a slice.
+    def _runs(self) -> Bytes:
+        """For each phase of the spacing and each start in it, one cell of every sample."""
         codes = generated_map() if self._codes is None else self._codes
-        wrapped = np.tile(codes, (2, 2)).reshape((2 * MAP_SIDE // _SPACING, _SPACING) * 2)
-        return np.ascontiguousarray(wrapped.transpose(1, 3, 0, 2))
+        # The map wraps around. Each phase lies apart, so that a read is one run of memory.
+        wrapped = np.tile(codes, (2, 1)).reshape(2 * _ACROSS, _SPACING, _ACROSS, _SPACING)
+        phases = wrapped.transpose(1, 3, 0, 2).reshape(_SPACING, _SPACING, -1)
+        return sliding_window_view(np.ascontiguousarray(phases), _ACROSS**2, axis=2)
 
     def thin(self, bits: Bytes, positives: Bytes, places: Array) -> tuple[Bytes, Array]:
         """A view's bits after masking, and each background sample's similarity to them.
 
         `places` holds each cell's row and column, strongest first.
         """
-        side = MAP_SIDE // _SPACING
-        starts, phases = np.divmod(places % MAP_SIDE, _SPACING)
-        reads = zip(starts.tolist(), phases.tolist(), strict=True)
-        planes = [self._phases[v, u, y : y + side, x : x + side] for (y, x), (v, u) in reads]
-        return thin(bits, positives, np.reshape(planes, (len(places), -1)), self.mode)
+        (y, x), (down, across) = np.divmod(places.T % MAP_SIDE, _SPACING)
+        return thin(bits, positives, self._runs[down, across, y * _ACROSS + x], self.mode)
 
 
 def thin(bits: Bytes, positives: Bytes, negatives: Bytes, mode: Mode) -> tuple[Bytes, Array]:

@@ -13,8 +13,8 @@ from dotboost.errors import DotboostError
 from dotboost.geometry import boxes
 from dotboost.io.images import Image, as_pixels, opaque_part
 from dotboost.io.pixels import ValueRange
+from dotboost.matcher import regions
 from dotboost.matcher.build import foreground
-from dotboost.matcher.build.foreground import dilated
 
 MAX_SIDE = 8192
 # The weight of the edges of glints, and of what seems to be clutter around the object.
@@ -57,11 +57,11 @@ class Picture:
         value_range: ValueRange | None,
     ) -> Self:
         whole = np.atleast_3d(as_pixels(template, value_range))
-        part = _slices(box, whole.shape)
+        part = box_slices(box, whole.shape)
         image, opaque = np.ascontiguousarray(whole[part]), opaque_part(template)
         if max(image.shape) > MAX_SIDE:
             raise DotboostError(f"a template's sides may be at most {MAX_SIDE} pixels")
-        inside = None if mask is None else _as_mask(mask, whole.shape[:2], part)
+        inside = None if mask is None else mask_in_box(mask, whole.shape[:2], part)
         if opaque is not None and not opaque[part].all():
             return replace(cls._of_sprite(image, opaque[part], inside), mask_given=True)
         picture = replace(cls._of_photo(image, inside), mask_given=inside is not None)
@@ -86,7 +86,7 @@ class Picture:
                 return cls(image, found, "plain", even, signed)
         elif inside is None and (found := foreground.in_cluttered_margin(image)) is not None:
             reach = max(2, max(image.shape) // 48)
-            weight = np.maximum(dilated(found, reach), np.float32(_CLUTTER_WEIGHT))
+            weight = np.maximum(regions.grown(found, reach), np.float32(_CLUTTER_WEIGHT))
             return cls(image, found, "clutter", weight, signed)
         return cls(image, ~signed, "none", even, signed)
 
@@ -99,11 +99,11 @@ class Picture:
         # Editors leave any colour under clear pixels. It is kept if it shows the outline.
         hidden = np.median(image[~opaque], axis=0)
         image, opaque = np.pad(image, (*margin, (0, 0))), np.pad(opaque, margin)
-        rim = image[opaque & dilated(~opaque, 2)]
+        rim = image[opaque & regions.grown(~opaque, 2)]
         if np.median(np.abs(rim - hidden).max(axis=1)) <= _MIN_RIM_CONTRAST:
             hidden[:] = 0 if rim.mean() > 127 else 255
         image[~opaque] = hidden
-        unsigned = dilated(opaque, 3) & dilated(~opaque, 3)
+        unsigned = regions.grown(opaque, 3) & regions.grown(~opaque, 3)
         return cls(image, mask, "masked", _near(mask), unsigned, margin=_SPRITE_MARGIN)
 
     @property
@@ -155,13 +155,14 @@ def is_solid(mask: Flags) -> bool:
 
 def _near(mask: Flags) -> Floats:
     """An edge on the mask's own border belongs to the object."""
-    return dilated(mask, 2).astype(np.float32)
+    return regions.grown(mask, 2).astype(np.float32)
 
 
-def _slices(box: ArrayLike | None, shape: tuple[int, ...]) -> tuple[slice, slice]:
+def box_slices(box: ArrayLike | None, shape: tuple[int, ...]) -> tuple[slice, slice]:
+    """The rows and columns of a picture that a box holds; with no box, all of them."""
     height, width = shape[:2]
     if box is None:
-        return np.s_[:height, :width]
+        return np.s_[0:height, 0:width]
     x0, y0, x1, y1 = (
         np.rint(boxes.as_boxes(cast("ArrayLike", [box]), "box")).ravel().tolist()
         if np.size(box)
@@ -170,18 +171,19 @@ def _slices(box: ArrayLike | None, shape: tuple[int, ...]) -> tuple[slice, slice
     if not (0 <= x0 < x1 <= width and 0 <= y0 < y1 <= height):
         raise DotboostError(
             f"box must be (x0, y0, x1, y1) within the picture's {width} x {height} pixels, "
-            f"got {box!r}"
+            f"got {box!r:.80}"
         )
     return np.s_[int(y0) : int(y1), int(x0) : int(x1)]
 
 
-def _as_mask(mask: Image, shape: tuple[int, ...], part: tuple[slice, slice]) -> Flags:
+def mask_in_box(mask: Image, shape: tuple[int, ...], part: tuple[slice, slice]) -> Flags:
     """The mask within the box. It may have the box's shape or the whole picture's."""
     pixels = np.atleast_3d(mask if isinstance(mask, np.ndarray) else as_pixels(mask))
-    shapes = (shape, tuple(side.stop - (side.start or 0) for side in part))
+    shapes = (shape, tuple(side.stop - side.start for side in part))
     if pixels.shape[:2] not in shapes or pixels.ndim != 3 or pixels.dtype.kind not in "biuf":
         raise DotboostError(
-            f"mask must have the template's shape {shape}, got {np.shape(pixels)[:2]}"
+            f"mask must have the template's shape {' or '.join(map(str, dict.fromkeys(shapes)))}, "
+            f"got {pixels.shape[:2]}"
         )
     level = pixels[..., :3].max(axis=2)
     inside = level > level.max() / 2

@@ -13,6 +13,8 @@ from dotboost.matcher.template import Template
 
 # As many copies as fit this many pixels are tried, within these limits.
 _PIXELS, _MIN_COPIES, _MAX_COPIES = 1_000_000, 3, 24
+# One copy in so many is the picture as it is, on whole pixels: as sharp as on a screen.
+_UNTURNED_EVERY = 6
 # The pixels around each copy that continue its picture's border.
 _MARGIN = 6
 # A copy is an ideal object, so it must score well above the default threshold.
@@ -31,22 +33,22 @@ class Result(NamedTuple):
     copies: int
 
 
-def run(picture: Picture, template: Template) -> Result:
+def run(picture: Picture, template: Template, batch: int = 0) -> Result:
+    """Each `batch` has other angles, scales and phases."""
     assert template.symmetry is not None and template.views is not None
     side = int(np.hypot(*picture.size) * template.scales[1]) + 2 * _MARGIN
     copies = int(np.clip(_PIXELS // side**2, _MIN_COPIES, _MAX_COPIES))
-    draws = np.arange(copies)[:, None] * _STRIDES % 1
-    # The first is the picture as it is, if the ranges allow.
-    angles = np.append(
-        np.clip(0, *template.angles), np.interp(draws[1:, 2], (0, 1), template.angles)
-    )
-    scales = np.append(
-        np.clip(1, *template.scales), np.interp(draws[1:, 3], (0, 1), template.scales)
-    )
+    draws = (batch * copies + np.arange(copies))[:, None] * _STRIDES % 1
+    angles = np.interp(draws[:, 2], (0, 1), template.angles)
+    scales = np.interp(draws[:, 3], (0, 1), template.scales)
+    unturned = np.arange(max(1, copies // _UNTURNED_EVERY))
+    angles[unturned], scales[unturned] = np.clip(0, *template.angles), np.clip(1, *template.scales)
     linear = turning(angles) * scales[:, None, None]
     cell = CODER.cell_pixels * float(template.views.poses[:, 0].max())
-    side += int(cell)
-    shifts = np.floor((side - cell) / 2 - linear @ (picture.size / 2)) + cell * draws[:, :2]
+    side = (side // round(cell) + 2) * round(cell)
+    phases = cell * draws[:, :2]
+    phases[unturned] = np.column_stack(np.divmod(unturned, 2)) * round(cell / 2)
+    shifts = np.floor((side - cell) / 2 - linear @ (picture.size / 2)) + phases
     # A crop's mirror image stands for its surroundings, which may well look like it.
     border = cv2.BORDER_REFLECT if picture.background == "none" else cv2.BORDER_REPLICATE
     maps = opencv_matrix(linear, shifts)

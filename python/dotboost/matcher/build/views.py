@@ -1,14 +1,16 @@
 """A template at each angle and scale, as masked cells for the coarse search."""
 
+from collections.abc import Iterator
 from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from dotboost import _core
-from dotboost.arrays import Array, Bytes, Floats
+from dotboost.arrays import Array, Bytes, Floats, Indices
 from dotboost.errors import DotboostError
-from dotboost.geometry.warping import turning, warped
+from dotboost.geometry.warping import opencv_matrix, turning
 from dotboost.matcher.build.edges import spread_order
 from dotboost.matcher.build.masks import CODER, ERROR_SHARE, SEARCH, MaskLearning, similarities
 from dotboost.matcher.build.picture import Picture
@@ -39,12 +41,25 @@ _UPRIGHT_SHARE = 0.45
 _MOSTLY_UPRIGHT, _UPRIGHT_SLOPE = 0.6, 0.05
 # The shifts of those copies, in pixels: the corners of a cell's reach.
 _PHASES = 0.9 * np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
+# Views are drawn and coded together, up to this many, and up to this many pixels for each turn.
+_BATCH, _BATCH_PIXELS = 64, 200_000
+
+
+class _Cells(NamedTuple):
+    """A view's window, as columns and rows; and its strongest cells, strongest first."""
+
+    grid: Array
+    places: Array
+    bits: Bytes
+    # What shifted and turned copies show in each cell, coded as a scene is.
+    copies: Bytes
 
 
 def make_views(picture: Picture, template: Template, step: float, learning: MaskLearning) -> Views:
     """The views for a search with pixels of about `step` of the template's own."""
     pitch = _TRAVEL * _CELL * step / np.hypot(*template.hull.T).max()
-    angles, angle_pitch = _spaced(_searched_angles(template), pitch)
+    # An odd number of them has one in the middle of the range, where objects most often lie.
+    angles, angle_pitch = _spaced(_searched_angles(template), pitch, odd=True)
     log_scales, _ = _spaced(np.log(template.scales), pitch)
     stretches = _stretches(template.tilt, pitch)
     if len(angles) * len(log_scales) * len(stretches) > MAX_VIEWS:
@@ -53,33 +68,26 @@ def make_views(picture: Picture, template: Template, step: float, learning: Mask
         )
     normals = np.abs(template.levels[-1].edges[:, NORMAL])
     is_upright = np.mean(normals.min(axis=1) < _UPRIGHT_SLOPE) > _MOSTLY_UPRIGHT
+    turns = turning(angles[:, None] + angle_pitch * np.array(_TURNS))
+    maps = np.concatenate([_foreshortening(stretch) @ turns for stretch in stretches])
     poses, counts, cells = [], [], []
     for scale in np.exp(log_scales):
         # Layers are half an octave apart, so that many views and templates share each.
         layer = 2 ** max(-0.5, round(2 * np.log2(step * scale)) / 2)
         # Somewhat finer than the layer, since turning blurs it again.
         small = picture.shrunk(max(1.0, 0.7 * layer / scale))
-        for stretch, angle in product(stretches, angles):
-            maps = (
-                _foreshortening(stretch)
-                @ turning(angle + angle_pitch * np.array(_TURNS))
-                * scale
-                / layer
-            )
-            grid, strength, copies = _coded(small, template, maps)
-            order = np.argsort(-strength, axis=None, kind="stable")[: learning.cells]
-            chosen = np.unravel_index(order[strength.flat[order] > 0], strength.shape)
-            if not len(chosen[0]):
+        coded = _coded(small, template, maps * scale / layer, learning.cells)
+        for (stretch, angle), view in zip(product(stretches, angles), coded, strict=True):
+            if not len(view.bits):
                 continue
-            places, positives = np.column_stack(chosen), copies[:, chosen[0], chosen[1]].T
-            bits, negatives = learning.thin(grid[chosen], positives, places)
-            own = np.column_stack([places, bits])[bits > 0]
-            needed = _threshold(len(own), similarities(bits, positives), negatives)
+            bits, negatives = learning.thin(view.bits, view.copies, view.places)
+            own = np.column_stack([view.places, bits])[bits > 0]
+            needed = _threshold(len(own), similarities(bits, view.copies), negatives)
             if is_upright and abs(np.sin(2 * angle)) < 1.01 * np.sin(angle_pitch):
                 needed = min(needed, max(1, int(_UPRIGHT_SHARE * len(own))))
             poses.append((layer, angle, scale, stretch.real, stretch.imag))
-            counts.append((*grid.shape[::-1], len(own), needed))
-            cells.append(own[spread_order(own[:, :2] - np.array(grid.shape) / 2)])
+            counts.append((*view.grid, len(own), needed))
+            cells.append(own[spread_order(own[:, :2] - view.grid[::-1] / 2)])
     if not poses:
         raise DotboostError("the template has no edges at these scales")
     flat, leans = map(np.ascontiguousarray, np.hsplit(np.array(poses, np.float32), [3]))
@@ -116,46 +124,78 @@ def _searched_angles(template: Template) -> Floats:
     return np.clip(0, low + period / 2, high - period / 2) + np.array([-period, period]) / 2
 
 
-def _spaced(span: Floats, pitch: float) -> tuple[Floats, float]:
+def _spaced(span: Floats, pitch: float, odd: bool = False) -> tuple[Floats, float]:
     """The middles of equal parts of a range, none wider than the pitch; and their width."""
     low, high = span
-    count = max(1, int(np.ceil((high - low) / pitch)))
+    count = max(1, int(np.ceil((high - low) / pitch))) | odd
     return low + (np.arange(count) + 0.5) * (high - low) / count, (high - low) / count
 
 
 def _threshold(cells: int, positives: Array, negatives: Array) -> int:
     """How many cells must match: enough to stop the background, and few enough for every copy."""
     stopping = np.searchsorted(np.bincount(negatives).cumsum(), len(negatives) - _PASSING) + 1
-    wanted = np.clip(stopping, _MIN_SHARE * cells, ERROR_SHARE * cells)
+    wanted = min(max(int(stopping), _MIN_SHARE * cells), ERROR_SHARE * cells)
     return max(1, int(np.ceil(min(wanted, _COPY_MARGIN * positives.min()))))
 
 
-def _coded(picture: Picture, template: Template, maps: Floats) -> tuple[Bytes, Floats, Bytes]:
-    """One view's cells around the anchor, from the picture under a few linear maps.
+def _coded(picture: Picture, template: Template, maps: Floats, most: int) -> Iterator[_Cells]:
+    """Each view's cells around the anchor. `maps` holds its linear map at each of `_TURNS`."""
+    reaches = np.abs(maps[:, 0] @ template.hull.T).max(axis=2)
+    grids = 2 * np.ceil(reaches / _CELL).astype(int) + 2
+    batch = int(np.clip(_BATCH_PIXELS // (_CELL * grids.max()) ** 2, 1, _BATCH))
+    anchor = np.add(template.anchor, picture.margin)
+    for first in range(0, len(maps), batch):
+        own, shared = grids[first : first + batch], grids[first : first + batch].max(axis=0)
+        bits, strengths, copies = _drawn(picture, anchor, maps[first : first + batch], shared)
+        for grid, *layers in zip(own, bits, strengths, copies, strict=True):
+            left, top = (shared - grid) // 2
+            window = np.s_[..., top : top + grid[1], left : left + grid[0]]
+            yield _strongest(grid, *(layer[window] for layer in layers), most=most)
 
-    Returns their bits, the strength of those on the object's edges, and copies coded as a scene is.
-    """
-    reach = np.abs(template.hull @ maps[0].T).max(axis=0)
-    grid = 2 * np.ceil(reach / _CELL).astype(int) + 2
-    size, anchor = _CELL * grid + 2 * _BORDER, np.add(template.anchor, picture.margin)
 
-    def drawn(layer: Array, linear: Floats, repeat: bool) -> Array:
-        return warped(layer, linear * picture.pixel, size / 2 - linear @ anchor, size, repeat)
-
-    images, window = (
-        [_core.Pyramid(drawn(picture.image, map, True)) for map in maps],
-        (*grid.tolist(), 0),
+def _strongest(grid: Array, bits: Bytes, strength: Floats, copies: Bytes, most: int) -> _Cells:
+    rows, columns = np.nonzero(strength)
+    order = np.argsort(-strength[rows, columns], kind="stable")
+    rows, columns = rows[order], columns[order]
+    ranked = strength[rows, columns]
+    strong = ranked[(len(ranked) - 1) // 5] if len(ranked) else 0
+    chosen = np.flatnonzero((ranked > _FAINT * strong) & (bits[rows, columns] > 0))[:most]
+    rows, columns = rows[chosen], columns[chosen]
+    return _Cells(
+        grid, np.column_stack([rows, columns]), bits[rows, columns], copies[:, rows, columns].T
     )
-    boxes = np.tile(np.array([_BORDER, _BORDER, *(size - _BORDER)], np.float32), (len(maps), 1))
-    codes, strengths = SEARCH.templates(window, (images, np.arange(len(maps)), boxes), 1)
-    shifted = (boxes[0] + np.tile(_PHASES, 2)).astype(np.float32)
-    copies = SEARCH.samples(window, (images, np.array([1, 2, 2, 1]), shifted))
 
-    inner = drawn(picture.weight, maps[0], False)[_BORDER:-_BORDER, _BORDER:-_BORDER]
-    counts = cv2.resize(inner, grid.tolist(), interpolation=cv2.INTER_AREA) > 0.6
-    strength = strengths[0].astype(np.float32)
-    strength *= counts & (strength >= _CREST * cv2.dilate(strength, np.ones((3, 3))))
-    bits = np.bitwise_or.reduce(codes, axis=0) & _DIRECTION_BITS
-    ranked = np.sort(strength[strength > 0])
-    strong = ranked[len(ranked) * 4 // 5] if len(ranked) else 0
-    return bits, strength * (strength > _FAINT * strong) * (bits > 0), copies
+
+def _drawn(
+    picture: Picture, anchor: Floats, maps: Floats, grid: Array
+) -> tuple[Bytes, Floats, Bytes]:
+    """For each view: its cells' bits, their strength if on the object's edges, and its copies."""
+    size, views = _CELL * grid + 2 * _BORDER, len(maps)
+    matrices = opencv_matrix(maps * picture.pixel, size / 2 - maps @ anchor)
+
+    def sheet(layer: Array, each: Floats, border: int) -> Array:
+        """The layer under each map, one below another."""
+        sides = size.tolist()
+        return np.vstack([cv2.warpAffine(layer, one, sides, borderMode=border) for one in each])
+
+    image = _core.Pyramid(sheet(picture.image, matrices.reshape(-1, 2, 3), cv2.BORDER_REPLICATE))
+
+    def regions(boxes: Floats) -> tuple[list[_core.Pyramid], Indices, Floats]:
+        rows = boxes.reshape(-1, 4).astype(np.float32)
+        return [image], np.zeros(len(rows), np.int64), rows
+
+    tops = np.arange(views * len(_TURNS)).reshape(views, -1, 1) * size[1]
+    boxes = np.array([_BORDER, _BORDER, *(size - _BORDER)]) + tops * (0, 1, 0, 1)
+    window, shape = (*grid.tolist(), 0), (views, -1, *grid[::-1])
+    codes, strengths = SEARCH.templates(window, regions(boxes), 1)
+    copies = SEARCH.samples(window, regions(boxes[:, [1, 2, 2, 1]] + np.tile(_PHASES, 2)))
+
+    weight = sheet(picture.weight, matrices[:, 0], cv2.BORDER_CONSTANT)
+    weight = cv2.resize(weight, None, fx=1 / _CELL, fy=1 / _CELL, interpolation=cv2.INTER_AREA)
+    rim = _BORDER // _CELL
+    counts = weight.reshape(views, -1, weight.shape[1])[:, rim:-rim, rim:-rim] > 0.6
+    strength = strengths.reshape(shape)[:, 0].astype(np.float32)
+    crests = np.array([cv2.dilate(one, np.ones((3, 3), np.uint8)) for one in strength])
+    strength *= counts & (strength >= _CREST * crests)
+    bits = np.bitwise_or.reduce(codes.reshape(shape), axis=1) & _DIRECTION_BITS
+    return bits, strength, copies.reshape(shape)

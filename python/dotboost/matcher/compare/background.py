@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from dotboost.arrays import Array, Flags, Floats
+from dotboost.matcher import regions
 from dotboost.matcher.compare import filters, robust
 
 # The blur against noise, in pixels.
@@ -46,21 +47,19 @@ class Background:
     def of(cls, picture: Floats, part: Flags | None) -> Self:
         """From a (channels, h, w) picture, and the mask of the part if there is one."""
         shape = picture.shape[1:]
-        frame = filters.border(shape, max(_LEAST_FRAME, round(_FRAME_SHARE * min(shape))))
+        frame = regions.border(shape, max(_LEAST_FRAME, round(_FRAME_SHARE * min(shape))))
         excluded = np.zeros_like(frame) if part is None else ~part
         border = frame if part is None else frame & excluded
         distance, plain = _plain_colour(filters.blurred(picture, _SMOOTHING), border)
         if part is not None:
             # The mask says where the holes are. Anything else of that colour is print.
-            plain = filters.regions_touching(plain, excluded)
+            plain = regions.touching(plain, excluded)
         opacity = distance / np.maximum(filters.local_max(distance, _EDGE_WIDTH), 1)
-        share = np.where(plain, 1, (1 - opacity) * filters.grown(plain, _EDGE_WIDTH))
+        share = np.where(plain, 1, (1 - opacity) * regions.grown(plain, _EDGE_WIDTH))
         ground = share > 0.5
-        watched = ground & filters.grown(_convex_hull(~(ground | excluded)), _BURR_REACH)
-        holes = filters.numbered_regions(
-            ground & ~filters.regions_touching(ground | excluded, frame)
-        )
-        margin = filters.regions_touching(plain, border)
+        watched = ground & regions.grown(_convex_hull(~(ground | excluded)), _BURR_REACH)
+        holes = regions.numbered(ground & ~regions.touching(ground | excluded, frame))
+        margin = regions.touching(plain, border)
         return cls(ground | excluded | frame, share, margin, watched & ~frame, holes)
 
 
@@ -70,11 +69,11 @@ def _plain_colour(picture: Floats, border: Flags) -> tuple[Floats, Flags]:
     distance = np.abs(offset).max(axis=0)
     noise = robust.spread(offset[:, border])
     tolerance = max(_PLAIN_SIGMAS * noise, _PLAIN_SHARE * float(distance.max()), _PLAIN_LEVELS)
-    part = filters.regions_touching(distance > tolerance, distance > _DISTINCT * tolerance)
+    part = regions.touching(distance > tolerance, distance > _DISTINCT * tolerance)
     if not part.any() or (border & ~part).sum() <= _PLAIN_BORDER_SHARE * border.sum():
         return distance, np.zeros_like(border)
     # An edge between a darker and a paler tone passes through that colour, in a thin line.
-    return distance, filters.grown(filters.shrunk(~part, 1), 1)
+    return distance, regions.grown(regions.shrunk(~part, 1), 1)
 
 
 def _convex_hull(mask: Flags) -> Flags:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dotboost.arrays import Array, Flags, Floats
+from dotboost.matcher import regions
 from dotboost.matcher.compare import filters, robust
 from dotboost.matcher.compare.background import Background
 from dotboost.matcher.compare.registration import Registered
@@ -135,7 +136,7 @@ def _watched_background(
         return np.zeros_like(visible), _LEAST_BURR
     least = max(_LEAST_BURR, _OVER_CLUTTER * float(np.quantile(margin, 1 - _CLUTTER_SHARE)))
     off = (excess > least / 2) & background.mask
-    foreign = filters.regions_touching(off, filters.border(off.shape, 1))
+    foreign = regions.touching(off, regions.border(off.shape, 1))
     return background.watched & visible & ~foreign, least
 
 

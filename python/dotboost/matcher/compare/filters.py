@@ -5,7 +5,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from dotboost.arrays import Array, Flags, Floats
+from dotboost.arrays import Array, Floats
+from dotboost.matcher import regions
 
 # A wide window is applied to a copy so small that its sigma is this many pixels.
 _COARSE_SIGMA = 2
@@ -41,10 +42,10 @@ def local_max(image: Array, radius: float) -> Floats:
     whole = int(radius)
 
     def dilated(plane: Array) -> Array:
-        inner = cv2.dilate(plane, _disc(whole))
+        inner = cv2.dilate(plane, regions.disc(whole))
         if radius == whole:
             return inner
-        outer = cv2.dilate(plane, _disc(whole + 1))
+        outer = cv2.dilate(plane, regions.disc(whole + 1))
         return cv2.addWeighted(inner, whole + 1 - radius, outer, radius - whole, 0)
 
     return _each(dilated, image)
@@ -54,35 +55,9 @@ def local_min(image: Floats, radius: float) -> Floats:
     return -local_max(-image, radius)
 
 
-def grown(mask: Flags, radius: int) -> Flags:
-    return cv2.dilate(mask.astype(np.uint8), _disc(radius)) > 0
-
-
-def shrunk(mask: Flags, radius: int) -> Flags:
-    return ~grown(~mask, radius)
-
-
-def border(shape: tuple[int, ...], width: int) -> Flags:
-    """A mask of the pixels within this many of an image's sides."""
-    mask = np.ones(shape, np.bool_)
-    mask[width:-width, width:-width] = False
-    return mask
-
-
 def contrast(image: Floats) -> float:
     """The range of the channel that has the widest, and at least one grey level."""
     return max(float(np.ptp(image, axis=(1, 2)).max()), 1)
-
-
-def numbered_regions(mask: Flags) -> Array:
-    """Each pixel's connected region of a mask, counted from 1; and 0 outside the mask."""
-    return cv2.connectedComponents(mask.astype(np.uint8))[1]
-
-
-def regions_touching(mask: Flags, seeds: Flags) -> Flags:
-    """Those connected regions of a mask that hold one of the seeds."""
-    regions = numbered_regions(mask)
-    return (np.bincount(regions[seeds & mask], minlength=regions.max() + 1) > 0)[regions]
 
 
 def gradients(image: Floats) -> tuple[Floats, Floats]:
@@ -98,8 +73,3 @@ def laplacian(image: Floats) -> Floats:
 def _each(job: Callable[[Array], Array], image: Array) -> Floats:
     planes = np.asarray(image, np.float32)
     return job(planes) if planes.ndim == 2 else np.stack([job(plane) for plane in planes])
-
-
-def _disc(radius: int) -> Array:
-    distance = np.hypot(*np.mgrid[-radius : radius + 1, -radius : radius + 1])
-    return (distance <= radius + 0.5).astype(np.uint8)

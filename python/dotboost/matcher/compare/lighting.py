@@ -3,6 +3,7 @@
 import numpy as np
 
 from dotboost.arrays import Flags, Floats
+from dotboost.matcher import regions
 from dotboost.matcher.compare import filters, robust
 from dotboost.matcher.compare.background import Background
 
@@ -29,7 +30,7 @@ _RIM = 3
 def relit(sample: Floats, seen: Floats, background: Background, visible: Flags) -> Floats:
     """The sample under the tone curve, the shading and the background that best give `seen`."""
     part, margin, share = visible & ~background.mask, visible & background.margin, background.share
-    inner = filters.shrunk(part, _RIM)
+    inner = regions.shrunk(part, _RIM)
     fitted = inner if 4 * inner.sum() > part.sum() else part
     expected = np.stack([_tone_mapped(a, b, fitted) for a, b in zip(sample, seen, strict=True)])
     if margin.any():

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dotboost.arrays import Array, Flags, Floats
+from dotboost.matcher import regions
 from dotboost.matcher.alignment import resampled
 from dotboost.matcher.compare import filters, robust
 from dotboost.matcher.compare.background import Background
@@ -104,11 +105,11 @@ def _bleed(residual: Floats, part: Flags, sigma: float) -> Floats:
     radius = round(3 * sigma) + 1
     surprise = np.abs(residual).max(axis=0)
     # Next to the part a surprise may be a chip, so it counts only if there is one farther out too.
-    farther = ~filters.grown(part, _CHIP_REACH)
+    farther = ~regions.grown(part, _CHIP_REACH)
     credible = _NEAR_OVER_FAR * filters.local_max(surprise * farther, radius)
-    credible[~filters.grown(farther, radius)] = np.inf
+    credible[~regions.grown(farther, radius)] = np.inf
     outside = np.minimum(np.stack([residual, -residual]).clip(0), credible) * ~part
-    reach = filters.blurred(filters.grown(~part, 1), sigma)
+    reach = filters.blurred(regions.grown(~part, 1), sigma)
     return reach * np.stack([filters.local_max(one, radius) for one in outside])
 
 

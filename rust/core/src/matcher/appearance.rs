@@ -16,6 +16,8 @@ const MIN_DETAIL: f32 = 2.0;
 const NOISE_KEPT: f32 = 0.7;
 /// A pattern is clearly there at this many times that noise. The best fits to noise reach 0.4.
 const VISIBLE: f32 = 1.0;
+/// That noise is at most this many times the variance which the template leaves unexplained.
+const NOISE_OVER_UNEXPLAINED: f32 = 2.5;
 /// A patch earns no credit below this similarity, which unrelated patches seldom reach.
 const CHANCE_SIMILARITY: f32 = 0.4;
 /// A highlight is above the first grey level, and brighter by the second than most patches get. On a
@@ -36,6 +38,11 @@ const SATURATED: f32 = 0.5;
 const NEUTRAL_WEIGHT: f32 = 0.15;
 /// What a change of exposure by a factor of e weighs, beside an offset of the full range.
 const EXPOSURE_WEIGHT: f32 = 0.3;
+/// A colour is as likely another as the same if its chroma is off by this share of its brightness;
+/// or its brightness by the second, in logarithms, beside the other patches'; or theirs by the third.
+const COLOUR_SPREAD: [f32; 3] = [0.12, 0.3, 1.0];
+/// Grey levels that are added to a brightness before dividing by it, since dark colours are unsure.
+const DARK: f32 = 40.0;
 
 /// What differences between a template and a scene are put down to the camera.
 #[derive(Clone, Copy, Debug)]
@@ -85,10 +92,14 @@ impl Lighting {
 
     /// From 0 to 1: how clearly the template's pattern stands out of the scene's noise in some pairs.
     /// Since noise is forgiven, a pattern that is no stronger would otherwise match anywhere.
-    pub fn visibility<'a>(&self, pairs: impl Iterator<Item = &'a PatchPair>) -> f32 {
+    pub fn visibility<'a>(&self, pairs: impl Iterator<Item = &'a PatchPair> + Clone) -> f32 {
         let amplitude = |m: Moments| m.covariance.abs() / (m.template_variance + 1.0).sqrt();
-        let mean = weighted_mean(pairs.map(|pair| (1.0, amplitude(pair.whole))));
-        (mean / (VISIBLE * self.noise.sqrt() + f32::EPSILON)).min(1.0)
+        let mean = weighted_mean(pairs.clone().map(|pair| (1.0, amplitude(pair.whole))));
+        // A grain that the template has too, such as a print's screen, is no noise.
+        let left =
+            pairs.map(|pair| (1.0, pair.whole.scene_variance - amplitude(pair.whole).powi(2)));
+        let noise = self.noise.min(NOISE_OVER_UNEXPLAINED * weighted_mean(left).max(0.0));
+        (mean / (VISIBLE * noise.sqrt() + f32::EPSILON)).min(1.0)
     }
 
     fn structure(&self, moments: Moments, gain: f32, signed: bool) -> Option<f32> {
@@ -154,6 +165,27 @@ impl Lighting {
             (weight * pair.object * self.credit(pair), self.hue(pair))
         }))
     }
+}
+
+/// From 0 to 1: how far the mean colours of some weighted patches are from the template's.
+///
+/// Patches are otherwise compared about their own means, so this alone sees which are the darker.
+pub fn colour_error<'a>(pairs: impl Iterator<Item = (f32, &'a PatchPair)>, polarity: bool) -> f32 {
+    let errors = pairs.map(|(weight, pair)| {
+        let [(own, own_chroma), (seen, seen_chroma)] = pair.colours.map(brightness_and_chroma);
+        let off =
+            [0, 1, 2].map(|at| seen_chroma[at] / (seen + DARK) - own_chroma[at] / (own + DARK));
+        (weight, dot(off, off), ((seen + DARK) / (own + DARK)).ln())
+    });
+    // With dark and light swapped, no colour stays.
+    let errors: Vec<_> = errors.filter(|(weight, ..)| polarity && *weight > 0.0).collect();
+    let exposure = weighted_mean(errors.iter().map(|&(weight, _, brighter)| (weight, brighter)));
+    1.0 - weighted_mean(errors.iter().map(|&(weight, chroma, brighter)| {
+        let squares = chroma / COLOUR_SPREAD[0].powi(2)
+            + ((brighter - exposure) / COLOUR_SPREAD[1]).powi(2)
+            + (exposure / COLOUR_SPREAD[2]).powi(2);
+        (weight, 1.0 / (1.0 + squares))
+    }))
 }
 
 /// The median ratio of the scene's contrast to the template's, over the patches whose variance in

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::dot::search::{Layer, Layers, Search};
+use crate::dot::search::{Hit, Layer, Layers, Search};
 use crate::error::Result;
 use crate::geometry::Rect;
 use crate::image::pyramid::Pyramid;
 use crate::matcher::limits::Limits;
 use crate::matcher::pose::Pose;
+use crate::matcher::ranking::Key;
 use crate::matcher::template::Template;
-use crate::runtime::{Workspace, sort_descending};
+use crate::runtime::Workspace;
 
 /// Of hits whose outlines lie within about this many cells of each other, the best is kept.
 const SUPPRESSION_CELLS: f32 = 1.5;
@@ -34,6 +35,7 @@ pub struct Target<'a> {
     pub limits: Limits,
 }
 
+#[derive(Clone, Copy)]
 pub struct Candidate {
     /// An index into the targets.
     pub target: usize,
@@ -41,10 +43,20 @@ pub struct Candidate {
     /// The share of the view's cells that matched.
     pub share: f32,
     /// The side of a cell, in pixels.
-    cell: f32,
+    pub cell: f32,
+    /// By how much its template's first budget must grow before it is verified.
+    pub excess: usize,
 }
 
-/// The poses where a view matches better than its neighbours in position, angle and scale, best first.
+impl Candidate {
+    /// Adds it to those that were tried, and says whether it is worth trying beside them.
+    pub fn is_new(&self, template: &Template, tried: &mut PoseSet) -> bool {
+        tried.insert(self.target, self.pose, template.radius, SUPPRESSION_CELLS * self.cell)
+            || self.share >= STRONG_SHARE
+    }
+}
+
+/// The poses where a view matches better than its neighbours in position, angle and scale.
 pub fn scan(
     workspace: &Workspace,
     search: &Search,
@@ -57,6 +69,9 @@ pub fn scan(
             // A view answers for the poses that move its outline by up to a cell.
             let slack = view.step * search.strides[0] / (template.radius * view.pose.scale);
             if let Some(start) = limits.start(template, view.pose, slack) {
+                let cell = view.step * search.strides[0];
+                let anchor = [0, 1].map(|axis| start.anchor[axis] + cell * view.offset[axis]);
+                let start = Pose { anchor, ..start };
                 by_step.entry(view.step.to_bits()).or_default().push((target, view, start));
             }
         }
@@ -66,81 +81,65 @@ pub fn scan(
         let cascades: Vec<_> = views.iter().map(|(_, view, _)| &view.cascade).collect();
         let bounds = Rect::of_image(pyramid.size);
         let layer = Layer { index: 0, step: f32::from_bits(*step), strides: 1, bounds };
-        let hits = workspace.with_scratch(|layers: &mut Layers| {
+        let candidate = |hit: &Hit| {
+            let ((target, view, start), centre) = (views[hit.cascade], hit.rect.centre());
+            let anchor = [0, 1].map(|axis| centre[axis] + start.anchor[axis]);
+            let (share, cell) = (f32::from(hit.score) / view.cells, layer.step * search.strides[0]);
+            Candidate { target, pose: Pose { anchor, ..start }, share, cell, excess: 0 }
+        };
+        let thin = |hits: &mut Vec<Hit>| {
+            let each = hits.chunk_by(|a, b| views[a.cascade].0 == views[b.cascade].0);
+            let kept = each.flat_map(|own| {
+                let template = targets[views[own[0].cascade].0].template;
+                best_of_each_area(template, pyramid.size[0], own, candidate)
+            });
+            *hits = kept.collect();
+        };
+        let mut hits = workspace.with_scratch(|layers: &mut Layers| {
             search.scan_layer(workspace, &cascades, pyramid, layer, layers)
         })?;
-        // Each hit as its area, how far it falls short, and its index: the order to try them in.
-        let keys = hits.iter().enumerate().map(|(index, hit)| {
-            let (target, view, _) = views[hit.cascade];
-            let Target { template, .. } = targets[target];
-            let side = area_side(template);
-            let [column, row] = hit.rect.centre().map(|at| (at / side) as u16);
-            let shortfall = (1.0 - f32::from(hit.score) / view.cells) * f32::from(u16::MAX);
-            (
-                u64::from_be_bytes(bytemuck::cast(
-                    [target as u16, row, column, shortfall as u16].map(u16::to_be_bytes),
-                )),
-                index,
-            )
-        });
-        let mut keys: Vec<_> = keys.collect();
-        keys.sort_unstable();
-        for area in keys.chunk_by(|a, b| a.0 >> u16::BITS == b.0 >> u16::BITS) {
-            let hits = area.iter().map(|(_, index)| {
-                let hit = &hits[*index];
-                let ((target, view, start), centre) = (views[hit.cascade], hit.rect.centre());
-                let anchor = [0, 1].map(|axis| centre[axis] + start.anchor[axis]);
-                let share = f32::from(hit.score) / view.cells;
-                Candidate {
-                    target,
-                    pose: Pose { anchor, ..start },
-                    share,
-                    cell: layer.step * search.strides[0],
-                }
-            });
-            keep_best(targets, hits, &mut candidates);
-        }
+        thin(&mut hits);
+        candidates.extend(hits.iter().map(candidate));
     }
-    sort_descending(&mut candidates, |one| one.share);
-    // Neighbours in other areas and layers.
-    let mut seen = PoseSet::default();
-    candidates.retain(|one| {
-        let radius = targets[one.target].template.radius;
-        seen.insert(one.target, one.pose, radius, SUPPRESSION_CELLS * one.cell)
-            || one.share >= STRONG_SHARE
-    });
     Ok(candidates)
 }
 
-fn area_side(template: &Template) -> f32 {
-    AREA_SIDE * template.radius * template.scales[0]
-}
-
-/// Adds the first few of one area's hits, leaving out those that are next to a better one.
-fn keep_best(targets: &[Target], hits: impl Iterator<Item = Candidate>, kept: &mut Vec<Candidate>) {
-    let first = kept.len();
-    for hit in hits {
-        let (better, template) = (&kept[first..], targets[hit.target].template);
-        let (radius, room) = (template.radius, area_side(template).powi(2) / PIXELS_PER_HIT);
-        let most = (room as usize).clamp(PER_AREA[0], PER_AREA[1]);
-        if better.len() == most {
-            return;
-        }
-        let is_parallel = |other: &&Candidate| {
-            other.pose.turn_to(hit.pose) * radius < SUPPRESSION_CELLS * hit.cell
-        };
-        if better.iter().filter(is_parallel).count() == most - FOR_OTHER_ANGLES {
-            continue;
-        }
-        let is_near = |other: &Candidate| {
-            other.pose.distance(hit.pose, radius) < SUPPRESSION_CELLS * hit.cell
-        };
-        if better.len() < STRONG_PER_AREA && hit.share >= STRONG_SHARE
-            || !better.iter().any(is_near)
-        {
-            kept.push(hit);
+/// The best few of a template's hits in each area, leaving out those that are next to a better one.
+fn best_of_each_area(
+    template: &Template,
+    width: usize,
+    hits: &[Hit],
+    candidate: impl Fn(&Hit) -> Candidate,
+) -> Vec<Hit> {
+    let (radius, side) = (template.radius, AREA_SIDE * template.radius * template.scales[0]);
+    let most = ((side * side / PIXELS_PER_HIT) as usize).clamp(PER_AREA[0], PER_AREA[1]);
+    let columns = (width as f32 / side) as usize + 2;
+    let keys = Key::sorted(hits.iter().map(|hit| {
+        let Candidate { pose, share, .. } = candidate(hit);
+        let [column, row] = pose.anchor.map(|at| usize::from((at / side) as u16));
+        (row * columns + column, share)
+    }));
+    let (mut kept, mut better) = (Vec::new(), Vec::<Pose>::new());
+    for area in keys.chunk_by(Key::is_beside) {
+        better.clear();
+        for hit in area.iter().map(|key| &hits[key.index()]) {
+            let Candidate { pose, share, cell, .. } = candidate(hit);
+            let reach = SUPPRESSION_CELLS * cell;
+            let is_strong = better.len() < STRONG_PER_AREA && share >= STRONG_SHARE;
+            let parallel = better.iter().filter(|other| other.turn_to(pose) * radius < reach);
+            if (is_strong || !better.iter().any(|other| other.is_near(pose, radius, reach)))
+                && (better.len() < most - FOR_OTHER_ANGLES
+                    || parallel.count() < most - FOR_OTHER_ANGLES)
+            {
+                kept.push(*hit);
+                better.push(pose);
+                if better.len() == most {
+                    break;
+                }
+            }
         }
     }
+    kept
 }
 
 /// Poses of templates, indexed by the squares of a grid.
@@ -156,7 +155,7 @@ impl PoseSet {
         let square = |by: [f32; 2]| {
             (target, [0, 1].map(|axis| ((pose.anchor[axis] + by[axis]) / pitch).floor() as i32))
         };
-        let is_near = |other: &Pose| pose.distance(*other, radius) < reach;
+        let is_near = |other: &Pose| pose.is_near(*other, radius, reach);
         if self.0.get(&square([0.0; 2])).is_some_and(|poses| poses.iter().any(is_near)) {
             return false;
         }

@@ -20,6 +20,9 @@ const MIN_CONTRAST_SHARE: f32 = 0.06;
 const MAX_SKEW: f32 = 0.55;
 /// Green is read unless another channel has this much more contrast, since it has the least noise.
 const GREEN_BIAS: f32 = 1.3;
+/// A channel in which the template has the edge starts with this share of its contrast. That decides
+/// across a thin line, where the two ends of the probe are alike.
+const OWN_CHANNEL_LEAD: f32 = 0.1;
 /// Of two edges on one line, a reversed one needs about three times the contrast to be chosen.
 const REVERSED_MERIT: f32 = 0.3;
 /// An edge's merit is divided by one plus this times its squared distance, in samples.
@@ -49,6 +52,14 @@ impl EdgePoints {
             Self { at: [x, y], normal: [along_x, along_y], weight, contrast, signs }
         };
         rows.chunks(8).map(pack).collect()
+    }
+
+    /// For each point, the two places that lie this far from it along its normal.
+    pub fn on_both_sides(&self, reach: f32) -> impl Iterator<Item = [f32; 2]> + Clone {
+        (0..8).filter(|lane| self.weight.0[*lane] > 0.0).flat_map(move |lane| {
+            [-reach, reach]
+                .map(|by| [0, 1].map(|a| self.at[a].0[lane] + by * self.normal[a].0[lane]))
+        })
     }
 }
 
@@ -101,8 +112,10 @@ struct Line<'a> {
 
 /// The channel with the greatest of these differences, in each lane.
 #[inline(always)]
-fn strongest<S: Simd>(simd: S, [blue, green, red]: [f32x8<S>; 3]) -> i32x8<S> {
-    let (blue, green, red) = (blue.abs(), green.abs() * GREEN_BIAS, red.abs());
+fn strongest<S: Simd>(simd: S, steps: [f32x8<S>; 3], points: &EdgePoints) -> i32x8<S> {
+    let lead = points.contrast.load(simd) * OWN_CHANNEL_LEAD;
+    let merit = inlined!(|at: usize| steps[at].abs() + points.signs[at].load(simd).abs() * lead);
+    let (blue, green, red) = (merit(0), merit(1) * GREEN_BIAS, merit(2));
     let other = red.simd_gt(blue).select(i32x8::splat(simd, 2), i32x8::splat(simd, 0));
     blue.max(red).simd_gt(green).select(other, i32x8::splat(simd, 1))
 }
@@ -144,29 +157,45 @@ fn find<S: Simd, const SAMPLES: usize, const BLENDED: bool>(
         ]
     });
     let middle = (SAMPLES / 2) as f32;
-    let number = inlined!(|channel| i32x8::splat(simd, channel));
-    let (mut channels, mut blend) = (number(3), None);
-    if sampler.is_colour() {
-        let ends = [at(zero + 1.0 - middle, 0.0), at(zero + middle - 1.0, 0.0)];
-        let steps = sampler.differences(simd, ends);
-        channels = strongest(simd, steps);
+    let place = inlined!(|index: usize| at(zero + (index as f32 - middle), 0.0));
+    let (mut channels, mut blend, mut profile) = (i32x8::splat(simd, 3), None, [zero; SAMPLES]);
+    let blended = inlined!(|[blue, green, red]: [f32x8<S>; 3], shares: [f32x8<S>; 3]| {
+        blue * shares[0] + green * shares[1] + red * shares[2]
+    });
+    if BLENDED && sampler.is_colour() {
+        let mut colours = [[zero; 3]; SAMPLES];
+        for (index, colour) in colours.iter_mut().enumerate() {
+            *colour = sampler.colours(simd, place(index));
+        }
+        // The inner pair sees one side of a thin line, and the outer pair more of a soft edge.
+        let step = inlined!(|channel: usize| {
+            let value = inlined!(|index: usize| colours[SAMPLES / 2 - 2 + index][channel]);
+            value(3) - value(1) + (value(4) - value(0)) * 0.5
+        });
+        let steps = [step(0), step(1), step(2)];
+        channels = strongest(simd, steps, points);
         // Each channel in proportion to its step, scaled so the blend steps as the strongest does.
         let lead = f32x8::from_fn(simd, |lane| steps[channels[lane] as usize][lane]);
-        let unit = lead / (steps[0] * steps[0] + steps[1] * steps[1] + steps[2] * steps[2] + TINY);
-        blend = BLENDED.then_some([steps[0] * unit, steps[1] * unit, steps[2] * unit]);
+        let unit = lead / (blended(steps, steps) + TINY);
+        let shares = [steps[0] * unit, steps[1] * unit, steps[2] * unit];
+        for (value, colour) in profile.iter_mut().zip(colours) {
+            *value = blended(colour, shares);
+        }
+        blend = Some(shares);
+    } else {
+        if sampler.is_colour() {
+            let steps = sampler.differences(simd, [place(1), place(SAMPLES - 2)]);
+            channels = strongest(simd, steps, points);
+        }
+        for (index, value) in profile.iter_mut().enumerate() {
+            *value = sampler.sample(simd, place(index), channels);
+        }
     }
     let read = inlined!(|at| match blend {
         None => sampler.sample(simd, at, channels),
-        Some(shares) => {
-            let [blue, green, red] = sampler.colours(simd, at);
-            blue * shares[0] + green * shares[1] + red * shares[2]
-        }
+        Some(shares) => blended(sampler.colours(simd, at), shares),
     });
     let sign = f32x8::from_fn(simd, |lane| points.signs[channels[lane] as usize].0[lane]);
-    let mut profile = [zero; SAMPLES];
-    for (index, value) in profile.iter_mut().enumerate() {
-        *value = read(at(zero + (index as f32 - middle), 0.0));
-    }
 
     // The best peak of the slope: strong, near, and if possible of the right sign.
     let (mut merit, mut step, mut along) = (zero, zero, zero);

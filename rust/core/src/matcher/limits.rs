@@ -3,6 +3,7 @@
 use std::f32::consts::TAU;
 
 use crate::matcher::pose::{Pose, PoseRange};
+use crate::matcher::symmetry::Symmetry;
 use crate::matcher::template::Template;
 
 /// Angles this close, in radians, are equal but for rounding.
@@ -12,6 +13,8 @@ const ROUNDING: f32 = 1e-5;
 const TILT_SLACK: f32 = 0.15;
 /// The camera is at least this many of the object's radii away.
 const MIN_DISTANCE: f32 = 4.0;
+/// Repeats are tried at each turn of a template with up to this many, such as a square chip.
+const FEW_FOLDS: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -74,6 +77,24 @@ impl Limits {
         let within = self.fitted.clamp(pose);
         let away = (within.angle - pose.angle).abs().max((within.scale / pose.scale).ln().abs());
         (away <= slack).then_some(within)
+    }
+
+    /// The pose after each of a symmetry's turns from `first` on, if that is within the limits.
+    pub fn turns(&self, symmetry: &Symmetry, pose: Pose, first: f32) -> Vec<Option<Pose>> {
+        let turned = |fold| {
+            let turn = first + TAU * fold as f32 / symmetry.folds as f32;
+            let turn = turn + self.turn_into_range(pose.angle + turn, TAU)?;
+            Some(pose.turned(symmetry.centre, turn))
+        };
+        (0..symmetry.folds).map(turned).collect()
+    }
+
+    /// Those poses if they are few, or else the pose alone.
+    pub fn few_turns(&self, symmetry: &Symmetry, pose: Pose) -> Vec<Pose> {
+        match symmetry.folds <= FEW_FOLDS {
+            true => self.turns(symmetry, pose, 0.0).into_iter().flatten().collect(),
+            false => vec![pose],
+        }
     }
 
     /// The turn, in whole periods, that brings an angle into the reported range and nearest to

@@ -1,7 +1,5 @@
 //! Choosing among the poses of a nearly symmetric or repeating template, by its marks.
 
-use std::f32::consts::TAU;
-
 use crate::matcher::appearance::Lighting;
 use crate::matcher::limits::Limits;
 use crate::matcher::patches::Channels;
@@ -13,9 +11,6 @@ use crate::matcher::symmetry::Symmetry;
 /// Two poses are tied if the scene tells them apart by less than this share of what the template's
 /// own picture does.
 const TIED: f32 = 0.2;
-
-/// Repeats are tried at each turn of a template with up to this many, such as a square chip.
-const MAX_FOLDS_WITH_REPEATS: usize = 4;
 
 /// A template's marks, as one object in a scene shows them.
 pub struct Marks<'a> {
@@ -34,23 +29,11 @@ impl Marks<'_> {
         pairs.iter().map(|pair| self.lighting.similarity(pair)).sum()
     }
 
-    /// The pose after each of the symmetry's turns from `first` on, if that is within the limits.
-    fn turns(&self, pose: Pose, first: f32) -> impl Iterator<Item = Option<Pose>> {
-        (0..self.symmetry.folds).map(move |fold| {
-            let turn = first + TAU * fold as f32 / self.symmetry.folds as f32;
-            let turn = turn + self.limits.turn_into_range(pose.angle + turn, TAU)?;
-            Some(pose.turned(self.symmetry.centre, turn))
-        })
-    }
-
     /// A pose some repeats away, if the marks are plainly there and not at this one.
     pub fn better_repeat(&self, pose: Pose) -> Option<Pose> {
-        let Symmetry { repeats, repeat_change, folds, .. } = self.symmetry;
+        let Symmetry { repeats, repeat_change, .. } = self.symmetry;
         repeats.first()?;
-        let turns: Vec<_> = match *folds <= MAX_FOLDS_WITH_REPEATS {
-            true => self.turns(pose, 0.0).flatten().collect(),
-            false => vec![pose],
-        };
+        let turns = self.limits.few_turns(self.symmetry, pose);
         let here = turns.iter().map(|pose| self.score(*pose)).fold(0.0, f32::max);
         let shifted = turns.iter().flat_map(|pose| {
             repeats.iter().map(|shift| Pose { anchor: pose.homography().apply(*shift), ..*pose })
@@ -67,7 +50,7 @@ impl Marks<'_> {
         // A round part's poses are counted from the angle nearest zero, so that it is among them.
         let [low, high] = self.limits.reported.angles;
         let first = if is_round { 0f32.clamp(low, high) - pose.angle } else { 0.0 };
-        let poses: Vec<_> = self.turns(pose, first).collect();
+        let poses = self.limits.turns(self.symmetry, pose, first);
         let scores: Vec<_> =
             poses.iter().map(|pose| pose.map_or(f32::MIN, |pose| self.score(pose))).collect();
         let best = (0..folds).max_by(|a, b| scores[*a].total_cmp(&scores[*b]))?;

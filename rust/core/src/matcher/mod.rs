@@ -1,15 +1,17 @@
 //! The matcher. `search` runs its steps, which are, in order:
 //!
 //! 1. `candidates`: a coarse scan for the `views` of each `template`, within the call's `limits`.
+//!    Where they are many, its `thumbnail` helps in `ranking` them.
 //! 2. `verify`: the template's `edges` are found and its `pose` fitted by `least_squares`. Then
-//!    its `outline` and the `appearance` of its `patches` give the confidence.
+//!    its `outline` and the `appearance` of its `patches` give the confidence, less any `doubt`.
 //! 3. `duplicates` are grouped by object.
 //! 4. `settle`: a template's `marks` choose among the poses of its `symmetry`, and the `rivals`
-//!    that remain are compared where they differ.
+//!    that remain are compared where they differ. The winner is then corrected for `parallax`.
 
 mod appearance;
 mod calibrated;
 mod candidates;
+mod doubt;
 mod duplicates;
 pub mod edges;
 pub mod least_squares;
@@ -17,9 +19,11 @@ mod limits;
 mod marks;
 mod octet;
 pub mod outline;
+mod parallax;
 pub mod patches;
 mod picture;
 pub mod pose;
+mod ranking;
 mod region;
 mod result;
 mod rivals;
@@ -31,6 +35,7 @@ mod settle;
 mod statistics;
 mod symmetry;
 mod template;
+mod thumbnail;
 mod verify;
 mod views;
 

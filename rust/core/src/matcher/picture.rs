@@ -19,7 +19,7 @@ pub struct Picture {
     record: Record,
     pub size: [usize; 2],
     pub has_colour: bool,
-    anchor: [f32; 2],
+    pub anchor: [f32; 2],
     /// The mask at half the resolution and less.
     mask_pyramid: Option<Arc<Pyramid>>,
     /// Points, from the anchor, whose patches together cover all of the picture's detail.

@@ -4,6 +4,8 @@ use std::f32::consts::TAU;
 
 use fearless_simd::{f32x8, prelude::*};
 
+use crate::runtime::simd::rounded;
+
 /// A projective map of the plane: `point -> shift + linear * point / (1 + perspective . point)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Homography {
@@ -158,10 +160,17 @@ impl Pose {
             .fold(0.0, |most, by| by.abs().max(most))
     }
 
+    /// Whether that distance is under `reach`.
+    pub fn is_near(self, other: Self, radius: f32, reach: f32) -> bool {
+        let [x, y] = [0, 1].map(|axis| (other.anchor[axis] - self.anchor[axis]).abs());
+        let turn = (other.angle - self.angle).abs() * self.scale * radius;
+        (x < reach) & (y < reach) & (turn < reach) && self.distance(other, radius) < reach
+    }
+
     /// How far a point at a distance of one moves as this pose turns to another's angle, the short way.
     pub fn turn_to(self, other: Self) -> f32 {
         let turns = (other.angle - self.angle) / TAU;
-        (turns - turns.round()).abs() * TAU * self.scale
+        (turns - rounded(turns) as f32).abs() * TAU * self.scale
     }
 
     /// The pose of the object after a turn about a point of its own.

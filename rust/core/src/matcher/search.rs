@@ -7,9 +7,10 @@ use crate::image::pyramid::Pyramid;
 use crate::matcher::candidates::{Candidate, PoseSet, Target, scan};
 use crate::matcher::duplicates::group_by_object;
 use crate::matcher::pose::{Pose, distance};
+use crate::matcher::ranking::{BUDGET_PER_OBJECT, ranked};
 use crate::matcher::rivals::Hypothesis;
 use crate::matcher::scene::Scene;
-use crate::matcher::verify::{Fitter, ROUGH_MARGIN};
+use crate::matcher::verify::{Alignment, Fitter, ROUGH_MARGIN};
 use crate::runtime::{Workspace, sort_descending, threads};
 
 /// Below this many pixels, starting threads costs more than it saves.
@@ -18,6 +19,15 @@ const PARALLEL_PIXELS: usize = 500_000;
 const FIRST_BATCH: usize = 16;
 /// A coarse share seldom falls this far below the confidence that its candidate ends with.
 const COARSE_MARGIN: f32 = 0.12;
+/// A fine pattern fits badly until its pose is nearly exact. So what a coarse share has above this
+/// is taken off the threshold for its first steps.
+const CONVINCING_SHARE: f32 = 0.65;
+/// Poses this many samples apart end alike: while they are rough, and once they are aligned.
+const SAME_ROUGH_POSE: f32 = 0.5;
+const SAME_ALIGNED_POSE: f32 = 1.0;
+
+/// A candidate on its way, with the index of its target.
+type Fitting<'a> = (usize, Fitter<'a>, Alignment);
 
 #[derive(Clone, Copy)]
 pub struct Query<'a> {
@@ -47,7 +57,7 @@ pub fn find<'a>(
             let job = Job { scene: &scene, targets, query };
             let mut candidates = scan(workspace, search, pyramid, targets)?;
             candidates.retain(|one| job.admits(one.target, one.pose));
-            let objects = job.verify(&candidates);
+            let objects = job.verify(&ranked(&scene, targets, &candidates));
             let winners = threads::map(objects, |rivals| job.settle(rivals));
             // A winner may cover what another object's does.
             let objects = group_by_object(winners.into_iter().flatten().collect());
@@ -77,16 +87,40 @@ impl<'a> Job<'a, '_> {
         })
     }
 
+    /// Many candidates of one object end at the same pose. Of those within `samples` of each other,
+    /// or of one in `known`, this keeps the best.
+    fn distinct<'c>(
+        &self,
+        fits: Vec<Option<Fitting<'c>>>,
+        known: &mut PoseSet,
+        samples: f32,
+    ) -> Vec<Fitting<'c>> {
+        let mut fits: Vec<_> = fits.into_iter().flatten().collect();
+        sort_descending(&mut fits, |(.., one)| one.share);
+        fits.retain(|&(target, _, one)| {
+            let radius = self.targets[target].template.radius;
+            known.insert(target, one.pose, radius, samples * one.spacing)
+        });
+        fits
+    }
+
     /// For each object, the hypotheses that fit it, best first.
     fn verify(&self, mut candidates: &[Candidate]) -> Vec<Vec<Hypothesis<'a>>> {
         let Query { mut threshold, most, .. } = self.query;
         let (mut objects, mut batch) = (Vec::new(), FIRST_BATCH.max(most));
-        let mut seen = PoseSet::default();
-        while !candidates.is_empty() {
+        let [mut tried, mut approached, mut scored] = <[PoseSet; 3]>::default();
+        loop {
+            let gained = BUDGET_PER_OBJECT * objects.len();
             let next;
-            (next, candidates) = candidates.split_at(batch.min(candidates.len()));
+            (next, candidates) = candidates
+                .split_at(batch.min(candidates.partition_point(|one| one.excess <= gained)));
+            if next.is_empty() {
+                return objects;
+            }
+            let next =
+                next.iter().filter(|one| one.is_new(self.targets[one.target].template, &mut tried));
             // One that is far behind the best can still be the right pose of one of them.
-            let next = next.iter().filter(|one| {
+            let next = next.filter(|one| {
                 let is_rival = |rivals: &Vec<Hypothesis>| {
                     let Hypothesis { template, fit, .. } = &rivals[0];
                     distance(fit.pose.anchor, one.pose.anchor) < template.radius * fit.pose.scale
@@ -95,26 +129,30 @@ impl<'a> Job<'a, '_> {
                     || one.share >= threshold - COARSE_MARGIN
                     || objects.iter().any(is_rival)
             });
-            let aligned =
-                threads::map(next.collect::<Vec<_>>(), |&Candidate { target, pose, .. }| {
+            let near = threads::map(
+                next.collect::<Vec<_>>(),
+                |&Candidate { target, pose, share, .. }| {
                     let Target { template, limits, .. } = self.targets[target];
                     let fitter = Fitter::new(self.scene, template, limits.fitted, pose);
-                    Some((target, fitter, fitter.align(pose, threshold)?))
-                });
-            // Many candidates of one object end at the same pose, and only the best is scored.
-            let mut aligned: Vec<_> = aligned.into_iter().flatten().collect();
-            sort_descending(&mut aligned, |one| one.2.share);
-            aligned.retain(|&(target, _, one)| {
-                seen.insert(target, one.pose, self.targets[target].template.radius, one.spacing)
+                    let allowance = (share - CONVINCING_SHARE).max(0.0);
+                    Some((target, fitter, fitter.approach(0, pose, threshold - allowance)?))
+                },
+            );
+            let near = self.distinct(near, &mut approached, SAME_ROUGH_POSE);
+            let aligned = threads::map(near, |(target, fitter, near)| {
+                Some((target, fitter, fitter.align(near, threshold)?))
             });
+            let aligned = self.distinct(aligned, &mut scored, SAME_ALIGNED_POSE);
             let fits = threads::map(aligned, |(target, fitter, aligned)| {
                 let (template, fit) =
                     (self.targets[target].template, fitter.accept(aligned, threshold)?);
                 self.admits(target, fit.pose).then_some(Hypothesis { target, template, fit })
             });
-            objects = group_by_object(
-                objects.into_iter().flatten().chain(fits.into_iter().flatten()).collect(),
-            );
+            if fits.iter().any(Option::is_some) {
+                objects = group_by_object(
+                    objects.into_iter().flatten().chain(fits.into_iter().flatten()).collect(),
+                );
+            }
             if let Some(last) = objects.get(most - 1) {
                 // Refinement may yet cost that one a margin, and put others ahead of it.
                 threshold = threshold.max(last[0].confidence() - ROUGH_MARGIN);
@@ -122,6 +160,5 @@ impl<'a> Job<'a, '_> {
             }
             batch = batch.saturating_mul(2);
         }
-        objects
     }
 }

@@ -114,9 +114,8 @@ fn repeats(scene: &Scene, template: &Template, home: Pose) -> Vec<[f32; 2]> {
             .map(|axis| 1.0 - start[axis].abs() as f32 * pitch / template.size[axis])
             .product();
         let least = (ALIKE_OUTLINE * overlap).max(MIN_REPEATED);
-        fitter
-            .align_from(template.scored_level, Pose { anchor, ..home }, least)
-            .filter(|one| one.share >= least)
+        let near = fitter.approach(template.scored_level, Pose { anchor, ..home }, least)?;
+        fitter.align(near, least).filter(|one| one.share >= least)
     });
     let mut aligned: Vec<_> = aligned.collect();
     sort_descending(&mut aligned, |one| one.share);
@@ -138,7 +137,9 @@ fn centre(fitter: &Fitter, home: Pose, pitch: f32) -> [f32; 2] {
     let shifts =
         (-2..=2).flat_map(|y| (-2..=2).map(move |x| [x, y].map(|steps| steps as f32 * pitch)));
     let half_turns = shifts.map(|shift| Pose::new(home.homography().apply(shift), PI, 1.0));
-    let aligned = turns.chain(half_turns).filter_map(|pose| fitter.align(pose, MIN_REPEATED));
+    let aligned = turns
+        .chain(half_turns)
+        .filter_map(|pose| fitter.align(fitter.approach(0, pose, MIN_REPEATED)?, MIN_REPEATED));
     let fits = aligned.filter_map(|aligned| fitter.accept(aligned, 0.0));
     let turned = fits.filter(|fit| fit.pose.angle.abs() > PI / 8.0);
     let best =

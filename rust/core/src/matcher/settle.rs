@@ -3,6 +3,7 @@
 use std::f32::consts::TAU;
 
 use crate::matcher::marks::Marks;
+use crate::matcher::parallax;
 use crate::matcher::pose::PoseRange;
 use crate::matcher::rivals::Hypothesis;
 use crate::matcher::search::Job;
@@ -55,14 +56,14 @@ impl<'a> Job<'a, '_> {
         rivals.retain(|one| one.confidence() >= best - RIVAL_MARGIN);
         let mut winner =
             rivals.into_iter().reduce(|a, b| if b.beats(&a, self.scene) { b } else { a })?;
-        let (range, pose) = (self.targets[winner.target].limits.reported, winner.fit.pose);
-        let fitter = Fitter::new(self.scene, winner.template, range, pose);
+        let Hypothesis { target, template, ref mut fit } = winner;
+        let limits = &self.targets[target].limits;
         // A leaning part has no one scale, and its fit already follows parallax.
-        if range.is_flat() {
-            fitter.follow_middle(&mut winner.fit);
-            fitter.clamp(&mut winner.fit);
+        if limits.reported.is_flat() {
+            fit.pose = parallax::of_middle(self.scene, template, limits, fit).unwrap_or(fit.pose);
+            Fitter::new(self.scene, template, limits.reported, fit.pose).clamp(fit);
         }
-        Some(winner)
+        self.admits(target, winner.fit.pose).then_some(winner)
     }
 
     /// Refines a hypothesis, and moves it to the right one of the poses that look alike.

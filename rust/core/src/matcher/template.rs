@@ -8,6 +8,7 @@ use crate::matcher::picture::Picture;
 use crate::matcher::scene::Scene;
 use crate::matcher::statistics::median;
 use crate::matcher::symmetry::Symmetry;
+use crate::matcher::thumbnail::Thumbnail;
 use crate::matcher::views::{View, views};
 use crate::model::record::Record;
 use crate::runtime::Workspace;
@@ -77,8 +78,9 @@ pub struct Template {
     pub radius: f32,
     pub views: Vec<View>,
     pub symmetry: Symmetry,
-    /// A template from a file of format 1 has none.
+    /// A template from a file of format 1 has neither.
     pub picture: Option<Picture>,
+    pub thumbnail: Option<Thumbnail>,
 }
 
 impl Template {
@@ -120,6 +122,10 @@ impl Template {
         let contrasts = levels[scored_level].edges.iter().flat_map(|points| points.contrast.0);
         let contrast =
             median(contrasts.filter(|contrast| *contrast > 0.0).collect()).unwrap_or(0.0);
+        let inside: Vec<_> = interior.iter().map(|point| point.at).collect();
+        let thumbnail = picture.as_ref().zip(pyramid.as_ref()).map(|own| {
+            Thumbnail::new(workspace.level, own, 2.0 * levels[0].pixel, &levels[0].edges, &inside)
+        });
         Ok(Self {
             name: record.get("name")?,
             size: record.get("size")?,
@@ -144,6 +150,7 @@ impl Template {
             views: record.part("views")?.as_ref().map(views).transpose()?.unwrap_or_default(),
             symmetry: Symmetry::from_record(workspace, record.part("symmetry")?, picture.as_ref())?,
             picture,
+            thumbnail,
             record,
         })
     }

@@ -1,6 +1,7 @@
 //! From a rough pose to an exact one and its confidence, coarse to fine.
 
-use crate::matcher::appearance::Lighting;
+use crate::matcher::appearance::{Lighting, colour_error};
+use crate::matcher::doubt::Doubt;
 use crate::matcher::edges::{Probe, find_edges};
 use crate::matcher::least_squares::improve;
 use crate::matcher::octet::Octet;
@@ -12,7 +13,7 @@ use crate::matcher::statistics::weighted_mean;
 use crate::matcher::template::{PyramidLevel, Template};
 
 /// Groups of eight edge points in the first test of a candidate. Later tests take multiples.
-const FIRST_GROUPS: usize = 4;
+pub const FIRST_GROUPS: usize = 4;
 /// How far below the threshold a candidate may be while its pose is rough, and then until it is
 /// seen at full resolution.
 pub const ROUGH_MARGIN: f32 = 0.1;
@@ -26,6 +27,8 @@ const ALIGNED: f32 = 0.3;
 const MAX_ALIGNING_STEPS: usize = 4;
 /// An edge this many samples from its point adds nothing to the confidence.
 pub const TOLERANCE: f32 = 1.5;
+/// The same while the pose is rough: any edge that a wide probe finds counts in full.
+pub const WIDE_TOLERANCE: f32 = 5.0;
 /// A finer level is too blurred to be scored if its edges are this wide: a blur of 1.5 samples.
 const MAX_WIDTH: f32 = 2.0;
 /// And too noisy, if its noise is above this share of their contrast.
@@ -40,13 +43,10 @@ const ENOUGH_EACH_WAY: f32 = 0.3;
 /// The most that confidence loses for what does not decide it: its other terms, and disagreement
 /// at full resolution. That ranks near equals, and costs a blurred or worn object little.
 pub const MINOR_WEIGHT: f32 = 0.1;
-/// The edges of a true match are off by up to this many samples, RMS, in an image with no noise.
+/// The edges of a true match are off by up to this many samples, RMS, in a sharp image with no noise.
 const CLOSE_FIT: f32 = 0.25;
 /// Refinement stops at a level that shows less than this share of what the scored one did.
 const MIN_REFINED_SHARE: f32 = 0.4;
-/// The middle lies elsewhere if it shows under the first share of its edges at the pose of the
-/// whole, and over the second at a pose of its own.
-const MIDDLE_SHARES: [f32; 2] = [0.6, 0.85];
 /// The steps at full resolution end once one moves the outline less than this many pixels, or than
 /// this share of the residual.
 const CONVERGED: [f32; 2] = [0.01, 0.15];
@@ -66,6 +66,15 @@ pub struct Alignment {
     /// The distance between that level's samples, and the share of its edges that were found.
     pub spacing: f32,
     pub share: f32,
+    /// Their median height, in grey levels.
+    contrast: f32,
+}
+
+impl Alignment {
+    fn new(pose: Pose, level: usize, outline: &OutlineFit) -> Self {
+        let (share, contrast) = (outline.share(TOLERANCE), outline.contrast());
+        Self { pose, level, spacing: outline.spacing, share, contrast }
+    }
 }
 
 /// A template at one pose in a scene.
@@ -118,49 +127,55 @@ impl<'a> Fitter<'a> {
         OutlineFit::new(points, edges, pose.anchor, spacing, self.any_ground)
     }
 
-    /// Follows a rough pose down to the scored level, unless it falls well short of the threshold.
-    pub fn align(&self, pose: Pose, threshold: f32) -> Option<Alignment> {
-        self.align_from(0, pose, threshold)
+    /// Brings a pose that is within a level's reach near the object, unless that falls well short
+    /// of the threshold.
+    pub fn approach(&self, level: usize, pose: Pose, threshold: f32) -> Option<Alignment> {
+        let (own, least) = (&self.template.levels[level], threshold - ROUGH_MARGIN);
+        let outline = self.probe(own, FIRST_GROUPS, pose, Probe::Wide);
+        let pose = self.rough_step(pose, &outline, Probe::Wide, least)?;
+        let outline = self.probe(own, 2 * FIRST_GROUPS, pose, Probe::Narrow);
+        let pose = self.rough_step(pose, &outline, Probe::Narrow, least)?;
+        (self.interior_sample(own, &outline, pose) >= MIN_SAMPLED_INTERIOR * least)
+            .then(|| Alignment::new(pose, level, &outline))
     }
 
-    /// The same from a given level, for a pose that is within that level's reach.
-    pub fn align_from(
-        &self,
-        mut level: usize,
-        mut pose: Pose,
-        threshold: f32,
-    ) -> Option<Alignment> {
+    /// Follows that down to the scored level, on the same terms.
+    pub fn align(&self, mut near: Alignment, threshold: f32) -> Option<Alignment> {
         let (levels, least) = (&self.template.levels, threshold - ROUGH_MARGIN);
-        let step = |pose: Pose, outline: &OutlineFit, probe: Probe| {
-            // In samples: how far off an edge may be, and where its weight falls away.
-            let (tolerance, spread) = if probe == Probe::Wide { (5.0, 2.0) } else { (2.0, 0.8) };
-            (outline.share(tolerance) >= least)
-                .then(|| self.step(pose, outline, spread * outline.spacing))
-        };
-        let first = &levels[level];
-        pose = step(pose, &self.probe(first, FIRST_GROUPS, pose, Probe::Wide), Probe::Wide)?;
-        let mut outline = self.probe(first, 2 * FIRST_GROUPS, pose, Probe::Narrow);
-        pose = step(pose, &outline, Probe::Narrow)?;
-        if self.interior_sample(first, &outline, pose) < MIN_SAMPLED_INTERIOR * least {
-            return None;
-        }
-        for finer in &levels[level + 1..=self.template.scored_level] {
-            let sharper = self.probe(finer, 3 * FIRST_GROUPS, pose, Probe::Wide);
-            let is_noisy = self.scene.noise_at(sharper.spacing) > MAX_NOISE * outline.contrast();
+        for finer in &levels[near.level + 1..=self.template.scored_level] {
+            let sharper = self.probe(finer, 3 * FIRST_GROUPS, near.pose, Probe::Wide);
+            let is_noisy = self.scene.noise_at(sharper.spacing) > MAX_NOISE * near.contrast;
             if is_noisy || sharper.edge_width() > MAX_WIDTH {
                 break;
             }
-            (level, pose, outline) = (level + 1, step(pose, &sharper, Probe::Wide)?, sharper);
+            let pose = self.rough_step(near.pose, &sharper, Probe::Wide, least)?;
+            near = Alignment::new(pose, near.level + 1, &sharper);
         }
         for _ in 0..MAX_ALIGNING_STEPS {
-            let before = pose;
-            outline = self.probe(&levels[level], 4 * FIRST_GROUPS, pose, Probe::Narrow);
-            pose = step(pose, &outline, Probe::Narrow)?;
-            if before.distance(pose, self.template.radius) < ALIGNED * outline.spacing {
+            let before = near.pose;
+            let outline = self.probe(&levels[near.level], 4 * FIRST_GROUPS, before, Probe::Narrow);
+            near.pose = self.rough_step(before, &outline, Probe::Narrow, least)?;
+            near.share = outline.share(TOLERANCE);
+            if before.is_near(near.pose, self.template.radius, ALIGNED * outline.spacing) {
                 break;
             }
         }
-        Some(Alignment { pose, level, spacing: outline.spacing, share: outline.share(TOLERANCE) })
+        Some(near)
+    }
+
+    /// The next pose, if at least this share of the edges are within reach.
+    fn rough_step(
+        &self,
+        pose: Pose,
+        outline: &OutlineFit,
+        probe: Probe,
+        least: f32,
+    ) -> Option<Pose> {
+        // In samples: how far off an edge may be, and where its weight falls away.
+        let (tolerance, spread) =
+            if probe == Probe::Wide { (WIDE_TOLERANCE, 2.0) } else { (2.0, 0.8) };
+        (outline.share(tolerance) >= least)
+            .then(|| self.step(pose, outline, spread * outline.spacing))
     }
 
     /// The interior's share from a few patches. In a mesh or a texture, edges alone fit anywhere.
@@ -193,7 +208,7 @@ impl<'a> Fitter<'a> {
     pub fn accept(&self, Alignment { pose, level, .. }: Alignment, threshold: f32) -> Option<Fit> {
         let (levels, least) = (&self.template.levels, threshold - ACCEPT_MARGIN);
         let outline = self.probe(&levels[level], usize::MAX, pose, Probe::Narrow);
-        if outline.share(TOLERANCE) < least {
+        if Doubt::of_length(self.template).confidence(outline.share(TOLERANCE)) < least {
             return None;
         }
         let score = self.score(&levels[level], &outline, pose);
@@ -219,45 +234,21 @@ impl<'a> Fitter<'a> {
         let fine = outline.as_ref().map(|outline| self.score(finest, outline, fit.pose));
         let (coarse, sharp) = (fit.score.confidence, fine.map_or(0.0, |fine| fine.confidence));
         let confidence = sharp.max(coarse + MINOR_WEIGHT * (sharp - coarse));
-        let doubt = (1.0 - confidence) * self.misfit(outline.as_ref().unwrap_or(&fit.outline));
-        fit.score =
-            Score { confidence: (confidence - doubt).max(0.0), ..fine.unwrap_or(fit.score) };
+        let doubt = Doubt::of_misfit(self.misfit(outline.as_ref().unwrap_or(&fit.outline)));
+        fit.score = Score { confidence: doubt.confidence(confidence), ..fine.unwrap_or(fit.score) };
     }
 
-    /// How far edges are off beyond what noise explains, in samples. What shows of a hidden object
+    /// How far edges are off beyond what noise and blur explain, in samples. What shows of a hidden object
     /// fits closely, unlike the part of a similar shape that happens to be near.
     fn misfit(&self, outline: &OutlineFit) -> f32 {
         if !self.template.is_outlined {
             return 0.0;
         }
         let noise = self.scene.noise_at(outline.spacing) / outline.contrast().max(1.0);
-        let expected = CLOSE_FIT + noise * outline.edge_width().powi(2) / 2.0;
+        let width = outline.edge_width();
+        let expected =
+            CLOSE_FIT * (width / MAX_WIDTH).max(1.0).powi(2) + noise * width * width / 2.0;
         (outline.residual() / outline.spacing - expected).max(0.0)
-    }
-
-    /// A crop of a raised part also shows the surface under it, and parallax moves the two apart.
-    /// If the picture's middle is plainly elsewhere than the rest, this shifts the pose onto it.
-    pub fn follow_middle(&self, fit: &mut Fit) {
-        let Some(finest) = self.template.middle.last() else { return };
-        let fixed = PoseRange::flat([fit.pose.angle; 2], [fit.pose.scale; 2]);
-        let before = self.probe(finest, usize::MAX, fit.pose, Probe::Narrow).share(TOLERANCE);
-        if before > MIDDLE_SHARES[0] {
-            return;
-        }
-        let follow = |shift: &[f32; 2]| {
-            let mut pose = Pose { anchor: fit.pose.homography().apply(*shift), ..fit.pose };
-            for level in &self.template.middle {
-                for probe in [Probe::Wide, Probe::Narrow] {
-                    let outline = self.probe(level, usize::MAX, pose, probe);
-                    pose = improve(self.scene.level, pose, &outline, outline.spacing, fixed);
-                }
-            }
-            let share = self.probe(finest, usize::MAX, pose, Probe::Narrow).share(TOLERANCE);
-            (share >= MIDDLE_SHARES[1]).then_some(pose)
-        };
-        // With the middle out of place, the rest may well have settled a repeat away.
-        let mut shifts = [[0.0; 2]].iter().chain(&self.template.symmetry.repeats);
-        fit.pose = shifts.find_map(follow).unwrap_or(fit.pose);
     }
 
     /// Brings a pose that used the slack in scale back into the range. The residual shows the strain.
@@ -324,9 +315,14 @@ impl<'a> Fitter<'a> {
 
         let around_edges =
             weighted_mean(found.map(|(pair, weight)| (weight, lighting.credit(pair))));
-        let interior = inside.iter().zip(&template.interior);
-        let interior =
-            weighted_mean(interior.map(|(pair, point)| (point.weight, lighting.credit(pair))));
+        let credits = inside.iter().zip(&template.interior);
+        let credits: Vec<_> =
+            credits.map(|(pair, at)| (at.weight, lighting.credit(pair))).collect();
+        let interior = weighted_mean(credits.iter().copied());
+        let seen = credits.iter().map(|(weight, credit)| weight * credit).zip(&inside);
+        let doubt = Doubt::of_length(template)
+            + Doubt::of_faintness(outline.contrast() / template.contrast.max(1.0))
+            + Doubt::of_colour(colour_error(seen, template.polarity));
         let hue = match channels {
             Channels::Colour => lighting.hue_share(shown.clone().chain(&inside)),
             Channels::Grey(_) => 1.0,
@@ -340,14 +336,9 @@ impl<'a> Fitter<'a> {
         );
         let others = (shares.iter().sum::<f32>() - least + alike) / 3.0;
         let held = (0.5 + 0.5 * outline.worst_direction_share() / ENOUGH_EACH_WAY).min(1.0);
-        Score {
-            confidence: least
-                * held
-                * lighting.visibility(shown)
-                * (1.0 - MINOR_WEIGHT * (1.0 - others)),
-            hue,
-            lighting,
-        }
+        let share =
+            least * held * lighting.visibility(shown) * (1.0 - MINOR_WEIGHT * (1.0 - others));
+        Score { confidence: doubt.confidence(share), hue, lighting }
     }
 }
 

@@ -16,8 +16,9 @@ pub struct View {
     pub cascade: Cascade,
     /// The size of the pixels of the layer that it is scanned on.
     pub step: f32,
-    /// The template's pose, measured from the window's centre.
+    /// The template's pose about its anchor, and where that lies from the window's centre, in cells.
     pub pose: Pose,
+    pub offset: [f32; 2],
     pub cells: f32,
 }
 
@@ -37,28 +38,46 @@ pub fn views(record: &Record) -> Result<Vec<View>> {
         ensure!((0.5..1e5).contains(&step), "a step is out of range");
         ensure!((0.01..100.0).contains(&scale), "a scale is out of range");
         ensure!(counts.iter().all(|count| (1..=1024).contains(count)), "a view is out of range");
-        let [columns, rows, count, needed] = counts.map(|count| count as usize);
+        let [.., count, needed] = counts.map(|count| count as usize);
         let cells = rest.split_off(..count).ok_or_else(misfit)?;
-        let cascade = counting_cascade(Window::new(columns, rows, 1)?, cells, needed);
+        let within = |cell: &[i64; 3]| {
+            (0..counts[1]).contains(&cell[0]) && (0..counts[0]).contains(&cell[1])
+        };
+        ensure!(cells.iter().all(within), "a cell lies outside its view");
+        // The scan keeps a window mostly within the image, so it must hold no more than the cells.
+        let [[top, bottom], [left, right]] = [0, 1].map(|axis| {
+            let each = cells.iter().map(|cell| cell[axis]);
+            [each.clone().fold(i64::MAX, i64::min) - 1, each.fold(0, i64::max) + 2]
+        });
+        let window = Window::new((right - left) as usize, (bottom - top) as usize, 1)?;
+        let cascade = counting_cascade(window, [top, left], cells, needed);
         let stretch = stretches.get(views.len()).copied().unwrap_or_default();
         views.push(View {
             cascade: cascade.ok_or_else(misfit)?,
             step,
             pose: Pose { stretch, ..Pose::new([0.0; 2], angle, scale) },
+            offset: [counts[0] - left - right, counts[1] - top - bottom]
+                .map(|twice| twice as f32 / 2.0),
             cells: count as f32,
         });
     }
     if views.is_empty() || !rest.is_empty() { Err(misfit()) } else { Ok(views) }
 }
 
-/// Counts matching cells a chunk at a time, and stops once `needed` of them are unlikely.
-fn counting_cascade(window: Window, cells: &[[i64; 3]], needed: usize) -> Option<Cascade> {
+/// Counts matching cells a chunk at a time, and stops once `needed` of them are unlikely. The
+/// window starts at the row `top` and the column `left` of the cells.
+fn counting_cascade(
+    window: Window,
+    [top, left]: [i64; 2],
+    cells: &[[i64; 3]],
+    needed: usize,
+) -> Option<Cascade> {
     let mut classifiers = Vec::new();
     for (index, chunk) in cells.chunks(CHUNK).enumerate() {
         let mut bytes = vec![0; window.cells()];
         for &[row, column, bits] in chunk {
-            let line = bytes.chunks_mut(window.columns).nth(row.try_into().ok()?)?;
-            *line.get_mut(usize::try_from(column).ok()?)? = bits.try_into().ok()?;
+            bytes[(row - top) as usize * window.columns + (column - left) as usize] =
+                bits.try_into().ok()?;
         }
         let tested = (index * CHUNK + chunk.len()) as f64;
         let share = tested / cells.len() as f64;

@@ -53,8 +53,10 @@ fn credit_forgives_a_little_wear_and_gives_nothing_for_chance() {
 fn noise_is_forgiven_until_it_drowns_the_pattern() {
     let worn = pair(1.0, 0.7);
     assert!(lighting(1.0, 20.0, true).likeness(&worn) > 0.8);
-    let visibility = |noise| lighting(1.0, noise, true).visibility([worn].iter());
+    let visibility = |noise| lighting(1.0, noise, true).visibility([pair(1.0, 0.4)].iter());
     assert!(visibility(10.0) == 1.0 && (0.2..0.6).contains(&visibility(60.0)));
+    // A grain that matches is the template's own.
+    assert_eq!(lighting(1.0, 60.0, true).visibility([pair(1.0, 0.99)].iter()), 1.0);
 }
 
 #[test]

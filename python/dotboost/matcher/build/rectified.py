@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dotboost.arrays import Array, Bytes
+from dotboost.arrays import Bytes
 from dotboost.calibration.model import Calibration
 from dotboost.errors import DotboostError
 from dotboost.geometry import boxes
 from dotboost.io.images import Image, as_pixels
 from dotboost.io.pixels import ValueRange
+from dotboost.matcher.build.picture import box_slices, mask_in_box
 
 # The points that follow each side of a box as the lens bends it.
 _SIDE_POINTS = 8
@@ -37,17 +38,13 @@ def rectified_cutout(
     """
     rectified = calibration.rectify(pixels := as_pixels(photo, value_range))
     size = pixels.shape[1::-1]
-    given = np.rint(boxes.as_boxes(box, "box"))
-    if (
-        len(given) != 1
-        or (given != boxes.clipped(given, size)).any()
-        or boxes.sides(given).min() < 1
-    ):
+    if box is None:
         raise DotboostError(
             "with a calibration, the picture is a whole photo, and box must be the object's "
-            f"(x0, y0, x1, y1) within its {size[0]} x {size[1]} pixels, got {box!r:.80}"
+            "(x0, y0, x1, y1) in it"
         )
-    corners = boxes.corners(given[0]).astype(float)
+    rows, columns = inside = box_slices(box, pixels.shape)
+    corners = boxes.corners(np.array([columns.start, rows.start, columns.stop, rows.stop], float))
     outline = np.linspace(corners, np.roll(corners, -1, axis=0), _SIDE_POINTS).reshape(-1, 2)
     point = corners.mean(axis=0) if origin is None else corners[0] + origin
     placed = calibration._native.to_rectified(np.vstack([outline, point]), size)
@@ -58,19 +55,8 @@ def rectified_cutout(
     right, bottom = np.rint(placed[:-1].max(axis=0)).astype(int)
     part = np.s_[top:bottom, left:right]
     if mask is not None:
-        mask = calibration.rectify(_whole_mask(mask, given[0].astype(int), pixels.shape[:2]))[part]
+        whole = np.zeros(pixels.shape[:2], np.uint8)
+        whole[inside] = 255 * mask_in_box(mask, whole.shape, inside)
+        mask = calibration.rectify(whole)[part]
     x, y = (placed[-1] - (left, top)).tolist()
     return Cutout(rectified[part], mask, (x, y))
-
-
-def _whole_mask(mask: Image, box: Array, shape: tuple[int, ...]) -> Bytes:
-    level = np.atleast_3d(mask if isinstance(mask, np.ndarray) else as_pixels(mask))
-    whole, part = np.zeros(shape, np.uint8), np.s_[box[1] : box[3], box[0] : box[2]]
-    if level.shape[:-1] not in (shape, whole[part].shape) or level.dtype.kind not in "biuf":
-        raise DotboostError(
-            f"mask must have the box's shape {whole[part].shape} or the photo's {shape}, "
-            f"got {level.shape[:2]}"
-        )
-    level = level[..., :3].max(axis=2)
-    whole[part] = 255 * (level > level.max() / 2)[part if level.shape == shape else ...]
-    return whole
