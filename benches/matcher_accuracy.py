@@ -5,6 +5,7 @@ import sys
 import numpy as np
 from dotboost import Matcher
 from dotboost.io.images import as_pixels
+from dotboost.matcher.build.masks import DEFAULT_MODE
 from publishing import table
 from rendered import Part, scene
 from sets import folder, milliseconds, on_every_core, one_thread
@@ -28,11 +29,11 @@ def real_row(name, polarity=True):
     return [*label, len(matcher.match(image)), f"{milliseconds(matcher.match, [image]):.1f}"]
 
 
-def trial(seed):
+def trial(seed, mode=DEFAULT_MODE):
     """Misses and false matches over strong clutter, and the pose errors over dimmed clutter."""
     rng = np.random.default_rng(seed)
     part = Part.random(rng, rng.uniform(48, 160))
-    matcher = Matcher().add(part.template(), scales=(0.8, 1.25))
+    matcher = Matcher(mode).add(part.template(), scales=(0.8, 1.25))
     missed = false = 0
     errors = []
     for dimmed in (False, False, True):

@@ -1,5 +1,7 @@
 """Where the matcher is slowest: small templates, and frames that are full of edges. One thread."""
 
+from itertools import islice
+
 import cv2
 import numpy as np
 from dotboost import Matcher
@@ -8,21 +10,21 @@ from rendered import Part, photographed, photographs
 from sets import milliseconds, one_thread
 
 WIDTH, HEIGHT = 2592, 1944
-CROPS = 7
+CROPS, SHAPES = 7, 10
 # The least standard deviation of a crop's grey levels.
 MIN_CONTRAST = 30
 
 
 def crops(rng, image, side):
-    """Random squares that have some contrast."""
+    """Random squares that have some contrast, each with its corner."""
     while True:
-        x, y = rng.integers(0, (WIDTH - side, HEIGHT - side))
+        x, y = corner = rng.integers(0, np.subtract(image.shape[1::-1], side))
         if image[y : y + side, x : x + side].std(axis=(0, 1)).mean() >= MIN_CONTRAST:
-            yield image[y : y + side, x : x + side].copy()
+            yield image[y : y + side, x : x + side].copy(), corner
 
 
 def small_row(rng, image, side):
-    templates = [crop for crop, _ in zip(crops(rng, image, side), range(CROPS), strict=False)]
+    templates = [crop for crop, _ in islice(crops(rng, image, side), CROPS)]
     theirs = milliseconds(
         lambda one: cv2.matchTemplate(image, one, cv2.TM_CCOEFF_NORMED), templates[:1]
     )
@@ -30,7 +32,8 @@ def small_row(rng, image, side):
     for angles in ((0, 0), (-180, 180)):
         matchers = [Matcher().add(one, angles=angles) for one in templates]
         times = [milliseconds(matcher.match, [image], passes=2) for matcher in matchers]
-        row += [f"{np.median(times):.1f} / {max(times):.1f}", f"{theirs / max(times):.1f}x"]
+        usual, worst = np.median(times), max(times)
+        row += [f"{usual:.0f} / {worst:.0f}", f"{theirs / usual:.1f}x / {theirs / worst:.1f}x"]
     return row
 
 
@@ -52,11 +55,13 @@ def busy_frames(rng):
     yield "Noise", rng.uniform(0, 255, (HEIGHT, WIDTH))
 
 
-def crowd(part):
-    tile = part.template()
-    tiles = np.tile(tile, (HEIGHT // len(tile), WIDTH // len(tile), 1))
-    rest = ((0, HEIGHT - len(tiles)), (0, WIDTH - tiles.shape[1]), (0, 0))
-    return np.pad(tiles, rest, "edge").astype(np.float32)
+def crowd(rng, parts):
+    """A frame that is tiled with parts of one size."""
+    tiles = np.array([part.template() for part in parts])
+    grid = tiles[rng.integers(len(tiles), size=(HEIGHT // len(tiles[0]), WIDTH // len(tiles[0])))]
+    image = np.vstack([np.hstack(row) for row in grid])
+    rest = ((0, HEIGHT - len(image)), (0, WIDTH - image.shape[1]), (0, 0))
+    return photographed(rng, np.pad(image, rest, "edge").astype(np.float32))
 
 
 def busy_rows(rng, ordinary, parts):
@@ -67,12 +72,14 @@ def busy_rows(rng, ordinary, parts):
         image = photographed(rng, np.dstack([grey.astype(np.float32)] * 3))
         times = [milliseconds(matcher.match, [image], passes=2) for matcher in matchers]
         yield [name, *(f"{ratio:.1f}x" for ratio in np.divide(times, usual))]
-    row = ["Full of the part"]
-    for part, matcher in zip(parts, matchers, strict=True):
-        image = photographed(rng, crowd(part))
+    others, own = ["Full of other parts"], ["Full of the part"]
+    for part, matcher, ms in zip(parts, matchers, usual, strict=True):
+        alike = [Part.random(rng, part.size)._replace(colour=part.colour) for _ in range(SHAPES)]
+        others.append(f"{milliseconds(matcher.match, [crowd(rng, alike)], passes=2) / ms:.1f}x")
+        image = crowd(rng, [part])
         count = len(matcher.match(image))
-        row.append(f"{count} at {milliseconds(matcher.match, [image], passes=1) / count:.2f} ms")
-    yield row
+        own.append(f"{count} at {milliseconds(matcher.match, [image], passes=1) / count:.2f} ms")
+    yield from (others, own)
 
 
 def main():

@@ -1,7 +1,5 @@
 """A full turn, pose included, against linemod at 5-degree steps. One thread each."""
 
-import time
-
 import numpy as np
 from dotboost import Matcher
 from linemod import linemod
@@ -22,15 +20,14 @@ def row(width, height, size, count):
                 image, (across * width, rng.uniform(0.3, 0.7) * height), rng.uniform(-180, 180)
             )
         scenes.append(photographed(rng, image))
-    start = time.process_time()
     matcher = Matcher().add(part.template())
-    adding = time.process_time() - start
+    adding = milliseconds(lambda picture: Matcher().add(picture), [part.template()])
     ours = np.median([milliseconds(matcher.match, [scene], passes=5) for scene in scenes])
     _, theirs = linemod([(part.template(), "part")], scenes, range(0, 360, 5), 80)
     found = f"{sum(len(matcher.match(scene)) for scene in scenes)} of {3 * count}"
     return [
         f"{width} x {height}, {size} px",
-        f"{adding:.2f}",
+        f"{adding:.0f}",
         found,
         f"{ours:.2f}",
         f"{theirs:.1f}",
@@ -40,5 +37,5 @@ def row(width, height, size, count):
 
 if __name__ == "__main__":
     one_thread()
-    header = ["Scene, part", "`add`, s", "Found", "`match`, ms", "linemod, ms", "Gain"]
+    header = ["Scene, part", "`add`, ms", "Found", "`match`, ms", "linemod, ms", "Gain"]
     table("matcher-speed", header, [row(*case) for case in CASES])

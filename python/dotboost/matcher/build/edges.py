@@ -74,15 +74,16 @@ def edge_points(picture: Picture, faintest: float | None = None) -> Floats:
         found = cv2.Canny(dx.astype(np.int16), dy.astype(np.int16), low, high, L2gradient=True)
         return (found > 0) & (picture.weight > 0.05)
 
-    noise = max(_MIN_GRADIENT, _NOISE_FACTOR * float(np.quantile(strength, 0.2)))
+    fifth = strength.size // 5
+    noise = max(_MIN_GRADIENT, _NOISE_FACTOR * float(np.partition(strength, fifth, None)[fifth]))
     # In a dense pattern even the lowest fifth is on an edge.
     noise = min(noise, max(_MIN_GRADIENT, 0.5 * float(strength.max())))
     if faintest is not None:
         noise = min(noise, max(_MIN_GRADIENT, _NOISE_GRADIENT * noise_level(picture.image)))
-    strong = strength[ridges(noise, noise) & (picture.weight > 0.5)]
+    strong = np.sort(strength[ridges(noise, noise) & (picture.weight > 0.5)])
     if not len(strong):
         return np.empty((0, EDGE_COLUMNS), np.float32)
-    typical = float(np.quantile(strong, _TYPICAL, weights=strong, method="inverted_cdf"))
+    typical = float(strong[np.searchsorted(strong.cumsum(), _TYPICAL * strong.sum())])
     shares = (_LOW, _HIGH) if faintest is None else (faintest, faintest)
     low, high = (max(noise, share * typical) for share in shares)
     y, x = np.nonzero(_without_specks(ridges(low, high)))

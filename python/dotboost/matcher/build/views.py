@@ -18,6 +18,7 @@ from dotboost.matcher.template import NORMAL, Template, Views
 
 MAX_VIEWS = 20_000
 _CELL = CODER.cell_pixels
+_HALF_TURN = np.array([-np.pi, np.pi]) / 2
 # How far the outline's furthest point moves from one view to the next, in cells.
 _TRAVEL = 1.3
 # A view's bits come from these angles, in pitches from its own: it answers for up to halfway.
@@ -27,6 +28,9 @@ _BORDER = 4
 # A cell is on an edge's crest, where a slight shift does not lose it, if it has this share of its
 # neighbours' gradient; and it is faint under this share of the strongest fifth's.
 _CREST, _FAINT = 0.7, 0.2
+# Among too many cells, a strength is divided by this power of the number of stronger ones that face
+# the same way. Cells that all face one way, as along lines of print, match anywhere along them.
+_BALANCE_POWER = 0.4
 # Every bit but that of a flat cell.
 _DIRECTION_BITS = np.uint8(0x7F)
 # A view's threshold lets this many of the 10,000 background samples pass, but is at least this
@@ -58,11 +62,14 @@ class _Cells(NamedTuple):
 def make_views(picture: Picture, template: Template, step: float, learning: MaskLearning) -> Views:
     """The views for a search with pixels of about `step` of the template's own."""
     pitch = _TRAVEL * _CELL * step / np.hypot(*template.hull.T).max()
+    span = _searched_angles(template)
+    # Cells ignore polarity, so after half a turn a view is the same, upside down.
+    is_whole_turn = bool(np.isclose(np.ptp(span), 2 * np.pi))
     # An odd number of them has one in the middle of the range, where objects most often lie.
-    angles, angle_pitch = _spaced(_searched_angles(template), pitch, odd=True)
+    angles, angle_pitch = _spaced(_HALF_TURN if is_whole_turn else span, pitch, odd=True)
     log_scales, _ = _spaced(np.log(template.scales), pitch)
     stretches = _stretches(template.tilt, pitch)
-    if len(angles) * len(log_scales) * len(stretches) > MAX_VIEWS:
+    if (1 + is_whole_turn) * len(angles) * len(log_scales) * len(stretches) > MAX_VIEWS:
         raise DotboostError(
             f"these angles, scales and tilt need over {MAX_VIEWS} views: narrow them"
         )
@@ -85,9 +92,15 @@ def make_views(picture: Picture, template: Template, step: float, learning: Mask
             needed = _threshold(len(own), similarities(bits, view.copies), negatives)
             if is_upright and abs(np.sin(2 * angle)) < 1.01 * np.sin(angle_pitch):
                 needed = min(needed, max(1, int(_UPRIGHT_SHARE * len(own))))
-            poses.append((layer, angle, scale, stretch.real, stretch.imag))
-            counts.append((*view.grid, len(own), needed))
-            cells.append(own[spread_order(own[:, :2] - view.grid[::-1] / 2)])
+            own = own[spread_order(own[:, :2] - view.grid[::-1] / 2)]
+            turned = [(angle, own)]
+            if is_whole_turn:
+                flipped = np.column_stack([view.grid[::-1] - 1 - own[:, :2], own[:, 2]])
+                turned.append((angle - np.copysign(np.pi, angle), flipped))
+            for turn, rows in turned:
+                poses.append((layer, turn, scale, stretch.real, stretch.imag))
+                counts.append((*view.grid, len(rows), needed))
+                cells.append(rows)
     if not poses:
         raise DotboostError("the template has no edges at these scales")
     flat, leans = map(np.ascontiguousarray, np.hsplit(np.array(poses, np.float32), [3]))
@@ -157,13 +170,17 @@ def _strongest(grid: Array, bits: Bytes, strength: Floats, copies: Bytes, most: 
     rows, columns = np.nonzero(strength)
     order = np.argsort(-strength[rows, columns], kind="stable")
     rows, columns = rows[order], columns[order]
-    ranked = strength[rows, columns]
+    ranked, own = strength[rows, columns], bits[rows, columns]
     strong = ranked[(len(ranked) - 1) // 5] if len(ranked) else 0
-    chosen = np.flatnonzero((ranked > _FAINT * strong) & (bits[rows, columns] > 0))[:most]
+    chosen = np.flatnonzero((ranked > _FAINT * strong) & (own > 0))
+    if len(chosen) > most:
+        directions = np.unpackbits(own[chosen, None], axis=1)
+        parallel = (directions.cumsum(axis=0) * directions).max(axis=1)
+        chosen = chosen[
+            np.argsort(-ranked[chosen] / parallel**_BALANCE_POWER, kind="stable")[:most]
+        ]
     rows, columns = rows[chosen], columns[chosen]
-    return _Cells(
-        grid, np.column_stack([rows, columns]), bits[rows, columns], copies[:, rows, columns].T
-    )
+    return _Cells(grid, np.column_stack([rows, columns]), own[chosen], copies[:, rows, columns].T)
 
 
 def _drawn(

@@ -14,6 +14,8 @@ const FAINT_REVERSAL: f32 = 0.6;
 const ISOTROPIC_PRIOR: f32 = 0.002;
 /// An edge's height is taken over six samples, and its step over two.
 const MAX_EDGE_WIDTH: f32 = 3.0;
+/// The first inliers are spread over the outline, and this many give its median contrast.
+const CONTRAST_POINTS: usize = 32;
 
 /// An outline's correspondences at one pose.
 #[derive(Clone)]
@@ -116,7 +118,10 @@ impl OutlineFit {
 
     /// The median height of the inliers' edges in the scene, in grey levels; 0 if there are none.
     pub fn contrast(&self) -> f32 {
-        median(self.inliers().map(|(edges, lane)| edges.height.0[lane]).collect()).unwrap_or(0.0)
+        let mut heights = Vec::with_capacity(CONTRAST_POINTS);
+        heights
+            .extend(self.inliers().take(CONTRAST_POINTS).map(|(edges, lane)| edges.height.0[lane]));
+        median(heights).unwrap_or(0.0)
     }
 }
 

@@ -25,8 +25,12 @@ const DETAIL_KEPT: f32 = 0.9;
 /// A shifted outline repeats if what stays in the picture is alike, and that is this share of it.
 /// Shifts are tried this many pixels of the scored level apart, up to this share of the picture.
 const MIN_REPEATED: f32 = 0.55;
-const TRIAL_PITCH: f32 = 2.0;
+const TRIAL_PITCH: f32 = 3.0;
 const MAX_SHIFT: f32 = 0.4;
+/// Shifts that end within this many of those pixels are one.
+const SAME_SHIFT: f32 = 2.0;
+/// Half turns are tried this many pixels of the coarsest level apart.
+const HALF_TURN_PITCH: f32 = 2.0;
 /// The centre is looked for from turns of these fractions of a circle.
 const TRIAL_FOLDS: [f32; 9] = [2.0, 2.2, 2.5, 2.7, 3.0, 3.5, 4.0, 5.0, 7.0];
 /// Turns, in radians, that only a round part survives: no fold has all of them.
@@ -55,7 +59,7 @@ pub fn measure(record: Record) -> Result<Record> {
     let home = Pose::new(template.anchor, 0.0, 1.0);
     let range = PoseRange::flat([-TAU, TAU], [1.0; 2]);
     let fitter = Fitter::new(&scene, template, range, home);
-    let centre = centre(&fitter, home, TRIAL_PITCH * template.levels[0].pixel);
+    let centre = centre(&fitter, home, HALF_TURN_PITCH * template.levels[0].pixel);
 
     let level = &template.levels[template.scored_level];
     let share = |pose| fitter.probe(level, usize::MAX, pose, Probe::Narrow).share(TOLERANCE);
@@ -105,7 +109,8 @@ pub fn measure(record: Record) -> Result<Record> {
 /// The shifts that best lay the outline on its own picture again, in opposite pairs.
 fn repeats(scene: &Scene, template: &Template, home: Pose) -> Vec<[f32; 2]> {
     let fitter = Fitter::new(scene, template, PoseRange::flat([0.0; 2], [1.0; 2]), home);
-    let pitch = TRIAL_PITCH * template.levels[template.scored_level].pixel;
+    let [pitch, near] =
+        [TRIAL_PITCH, SAME_SHIFT].map(|by| by * template.levels[template.scored_level].pixel);
     let [columns, rows] = template.size.map(|side| (MAX_SHIFT * side / pitch) as i32 + 1);
     let starts = (0..=rows).flat_map(|row| (-columns..=columns).map(move |column| [column, row]));
     let aligned = starts.filter_map(|start| {
@@ -122,7 +127,7 @@ fn repeats(scene: &Scene, template: &Template, home: Pose) -> Vec<[f32; 2]> {
     let mut repeats = Vec::new();
     for one in aligned {
         let shift = [0, 1].map(|axis| one.pose.anchor[axis] - home.anchor[axis]);
-        let is_new = repeats.iter().chain(&[[0.0; 2]]).all(|other| distance(*other, shift) > pitch);
+        let is_new = repeats.iter().chain(&[[0.0; 2]]).all(|other| distance(*other, shift) > near);
         if is_new && repeats.len() < MAX_REPEATS {
             repeats.extend([shift, shift.map(|by| -by)]);
         }

@@ -208,7 +208,9 @@ impl<'a> Fitter<'a> {
     pub fn accept(&self, Alignment { pose, level, .. }: Alignment, threshold: f32) -> Option<Fit> {
         let (levels, least) = (&self.template.levels, threshold - ACCEPT_MARGIN);
         let outline = self.probe(&levels[level], usize::MAX, pose, Probe::Narrow);
-        if Doubt::of_length(self.template).confidence(outline.share(TOLERANCE)) < least {
+        // Refinement may yet halve the misfit.
+        let doubt = Doubt::of_length(self.template) + Doubt::of_misfit(self.misfit(&outline) / 2.0);
+        if doubt.confidence(outline.share(TOLERANCE)) < least {
             return None;
         }
         let score = self.score(&levels[level], &outline, pose);
