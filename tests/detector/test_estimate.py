@@ -19,7 +19,7 @@ def folds_of(images, xyxy):
         Scene(_core.Pyramid(np.ascontiguousarray(image)), own, np.zeros(len(own), int), photo=at)
         for at, (image, own) in enumerate(zip(images, xyxy, strict=True))
     ]
-    return choose_folds(scenes, 1, np.random.default_rng(0))
+    return choose_folds(scenes, 1, np.random.default_rng(0)).held_out
 
 
 def test_few_photos_are_each_held_out_once():

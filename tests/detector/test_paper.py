@@ -51,7 +51,7 @@ def training():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(bootstrapping, "positive_pool", pooled)
         patch.setattr(bootstrapping, "boost", boosted)
-        patch.setattr(pipeline, "choose_folds", lambda *_: [])
+        patch.setattr(pipeline, "choose_folds", lambda *_: pipeline.Folds([]))
         return Detector.train(DATA, RECIPE), pools[0], passes
 
 

@@ -5,6 +5,7 @@ would only test the memory.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -28,11 +29,17 @@ _SIMILARITIES = (0.8, 0.99)
 _LARGEST_CHAIN = 0.25
 
 
-def choose_folds(scenes: Sequence[Scene], classes: int, rng: np.random.Generator) -> list[set[int]]:
-    """The sets of photos to hold out, one after another. None is only partly labelled."""
+class Folds(NamedTuple):
+    # The sets of photos to hold out, one after another. None is only partly labelled.
+    held_out: list[set[int]]
+    # The share of the photos that is left when the closest copies count as one.
+    distinct: float = 1.0
+
+
+def choose_folds(scenes: Sequence[Scene], classes: int, rng: np.random.Generator) -> Folds:
     scenes = [scene for scene in scenes if len(scene.unlabelled_classes) < classes]
     if sum(len(scene.rects) > 0 for scene in scenes) < _FEWEST_GROUPS:
-        return []
+        return Folds([])
     similarity = _similarities(scenes)
     objects = np.array([len(scene.rects) for scene in scenes])
     for least in _SIMILARITIES:
@@ -41,13 +48,14 @@ def choose_folds(scenes: Sequence[Scene], classes: int, rng: np.random.Generator
         if len(labelled) >= _FEWEST_GROUPS:
             break
     else:
-        return []
+        return Folds([])
     parts = _FOLDS if len(labelled) < _FEW_GROUPS else round(1 / _HELD_SHARE)
     # Groups are dealt out in turn, those with objects first, so that each part gets some of both.
     order = np.concatenate([rng.permutation(labelled), np.setdiff1d(group, labelled)])
     photos = np.array([scene.photo for scene in scenes])
     folds = [set(photos[np.isin(group, order[part::parts])].tolist()) for part in range(parts)]
-    return folds if parts == _FOLDS else folds[:1]
+    distinct = len(np.unique(near_copy_groups(similarity, _SIMILARITIES[-1]))) / len(scenes)
+    return Folds(folds if parts == _FOLDS else folds[:1], distinct)
 
 
 def near_copy_groups(similarity: Floats, least: float) -> Indices:

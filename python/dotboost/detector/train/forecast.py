@@ -28,9 +28,9 @@ class HeldOutSample:
     """How much an AP was measured on."""
 
     folds: int
-    photos: int
+    photos: float
     # About how many of their objects are independent.
-    objects: int
+    objects: float
     examples_per_class: float
 
     def expected(self, ap: float, usual: float) -> float:

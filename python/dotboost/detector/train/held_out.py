@@ -109,11 +109,11 @@ def with_best_suppression(
 
 
 def calibrated(
-    parts: DetectorParts, folds: Sequence[Fold], sizes: Floats
+    parts: DetectorParts, folds: Sequence[Fold], sizes: Floats, distinct: float
 ) -> tuple[DetectorParts, Estimate | None]:
     """The parts with their calibration and default threshold, and their estimated accuracy.
 
-    `sizes` are those of the training objects.
+    `sizes` are those of the training objects, and `distinct` is as in `Folds`.
     """
     scenes = [scene for fold in folds for scene in fold.scenes]
     if not any(len(scene.rects) for scene in scenes):
@@ -135,9 +135,8 @@ def calibrated(
     threshold = round(max(_LOWEST_THRESHOLD, result.curve.best_threshold()[1] / 2), 2)
     precision, recall, _ = result.curve.at(threshold)
     independent = sum(min(len(scene.rects), _OBJECTS_PER_PHOTO) for scene in scenes)
-    sample = HeldOutSample(
-        len(folds), len(scenes), independent, len(sizes) / len(parts.class_names)
-    )
+    counts = len(scenes), independent, len(sizes) / len(parts.class_names)
+    sample = HeldOutSample(len(folds), *(distinct * count for count in counts))
     ap50, ap75 = sample.expected(result.ap50, USUAL_AP50), sample.expected(result.ap75, USUAL_AP75)
     likely = sample.likely_range(ap50)
     estimate = Estimate(len(scenes), result.curve.objects, ap50, ap75, precision, recall, likely)

@@ -10,7 +10,7 @@ from dotboost.data.sample import Sample
 from dotboost.detector.recipe import Recipe
 from dotboost.detector.train.augmentation import AugmentedSet
 from dotboost.detector.train.extra_scenes import distorted_scenes, generated_scenes
-from dotboost.detector.train.folds import choose_folds
+from dotboost.detector.train.folds import Folds, choose_folds
 from dotboost.detector.train.gallery import gallery_of
 from dotboost.detector.train.held_out import (
     Fold,
@@ -21,10 +21,11 @@ from dotboost.detector.train.held_out import (
 from dotboost.detector.train.label_noise import without_overlooked
 from dotboost.detector.train.learner import Learner, Setup
 from dotboost.detector.train.parts import DetectorParts
-from dotboost.detector.train.plan import enlarged, plan_for
+from dotboost.detector.train.plan import enlarged, for_stacked, plan_for
 from dotboost.detector.train.pretrained import read_weights
 from dotboost.detector.train.pseudo_labels import self_trained
 from dotboost.detector.train.scenes import Scene
+from dotboost.detector.train.suppression import nearly_coincide
 from dotboost.detector.train.symmetry import find_symmetries
 from dotboost.detector.train.training_set import read_training_set
 from dotboost.geometry import boxes
@@ -49,6 +50,8 @@ def train(
     weights = read_weights(recipe.weights) if recipe.pretrained else None
     plan = plan_for(data, recipe)
     training_set = read_training_set(data, backgrounds, plan, value_range, rng, progress)
+    if nearly_coincide(training_set.scenes):
+        plan = for_stacked(plan)
     symmetries = find_symmetries(training_set.examples, recipe)
     setup = Setup(recipe, plan, list(data.class_names), training_set, symmetries, progress, weights)
     folds = choose_folds(training_set.scenes, len(data.class_names), rng)
@@ -65,7 +68,7 @@ def train(
     parts, held_out = _cross_validated(setup, copies, scenes, training_set.scenes, folds, rng)
     parts, held_out = with_best_suppression(parts, held_out)
     sizes = np.concatenate([boxes.sizes(scene.rects[:, :4]) for scene in training_set.scenes])
-    parts, estimate = calibrated(parts, held_out, sizes)
+    parts, estimate = calibrated(parts, held_out, sizes, folds.distinct)
 
     mirrored = [data.class_names[index] for index, own in symmetries.items() if own.mirror]
     return parts.enlarged(training_set.shrink).build(
@@ -85,30 +88,30 @@ def _cross_validated(
     copies: AugmentedSet,
     scenes: list[Scene],
     as_labelled: list[Scene],
-    folds: list[set[int]],
+    folds: Folds,
     rng: np.random.Generator,
 ) -> tuple[DetectorParts, list[Fold]]:
     """The detector of all the photos, and one for each fold. The first fold sets their size.
 
     Folds are scored on the scenes `as_labelled` by the user, which hold no pseudo-labels.
     """
-    held_out, learner = list[Fold](), None
-    share = _SHARE_OF_ONE_FOLD if len(folds) == 1 else _SHARE_PER_FOLD
-    for number, held in enumerate(folds):
+    held_out, learner, count = list[Fold](), None, len(folds.held_out)
+    share = _SHARE_OF_ONE_FOLD if count == 1 else _SHARE_PER_FOLD
+    for number, held in enumerate(folds.held_out):
         usable = ~np.isin(copies.photo, list(held))
         if not usable.any():
             continue
         seen = [scene for scene in scenes if scene.photo not in held]
         unseen = [scene for scene in as_labelled if scene.photo in held]
         known = np.bincount(copies.class_id[usable], minlength=len(setup.class_names)) > 0
-        step = "Learning" if len(folds) == 1 else f"Fold {number + 1} of {len(folds)}:"
+        step = "Learning" if count == 1 else f"Fold {number + 1} of {count}:"
         learner = Learner(setup, copies, rng)
         fold = Fold.of(learner.learn(usable, seen, share, step), unseen, known)
         if setup.recipe.verify and not held_out:
             learned = [scene for scene in as_labelled if scene.photo not in held]
             trial = trial_of(fold, learned)
-            counts = len(np.unique(copies.photo)), len(setup.training_set.examples)
-            if larger := enlarged(setup.plan, trial, *counts):
+            photos = folds.distinct * len(np.unique(copies.photo))
+            if larger := enlarged(setup.plan, trial, photos, len(setup.training_set.examples)):
                 setup = replace(setup, plan=larger)
                 fold = replace(fold, parts=learner.learn_verifier(larger))
         if setup.recipe.verify:

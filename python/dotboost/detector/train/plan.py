@@ -125,6 +125,18 @@ def plan_for(data: Dataset, recipe: Recipe) -> Plan:
     return Plan(recipe.oriented, min_size, cells, margin, _COPIES, tuple(networks), object_pixels)
 
 
+def for_stacked(plan: Plan) -> Plan:
+    """The plan for classes whose boxes nearly coincide.
+
+    A jittered copy would often lie nearer to the other object, and teach the fine verifier to
+    confuse the two. It learns large errors from the candidates instead, whose nearest
+    object is known.
+    """
+    coarse, (fine, config) = plan.networks
+    config = replace(config, jitter=(0.01, 0.05), copy_share=0.3, near_share=0.25)
+    return replace(plan, networks=(coarse, (fine, config)))
+
+
 class Trial(NamedTuple):
     """How a first, short training went."""
 
@@ -135,7 +147,7 @@ class Trial(NamedTuple):
     recall: float
 
 
-def enlarged(plan: Plan, trial: Trial, photos: int, examples: int) -> Plan | None:
+def enlarged(plan: Plan, trial: Trial, photos: float, examples: int) -> Plan | None:
     """More steps, and perhaps a larger fine verifier; or None, if the plan is accurate enough."""
     difficulty = np.interp(trial.held_out, _HARD_TO_EASY, (1, 0))
     underfit = max(

@@ -58,6 +58,12 @@ def allowed_overlaps(scenes: Sequence[Scene]) -> tuple[Overlap, tuple[ClassOverl
     return base, tuple(ClassOverlap(pair, widest([base, own])) for pair, own in stacked.items())
 
 
+def nearly_coincide(scenes: Sequence[Scene]) -> bool:
+    """Whether the objects of two classes are often stacked, with nearly one box."""
+    stacked = allowed_overlaps(scenes)[1]
+    return any(pair.overlap.iou > _STACKED.iou + _MARGIN.iou for pair in stacked)
+
+
 def without_high_overlap(parts: DetectorParts) -> DetectorParts:
     """The detector with no more than an ordinary IoU, except between classes that are stacked."""
     if not parts.stages or parts.stages[-1].overlap.iou <= _HIGH_IOU:
