@@ -5,7 +5,17 @@ import sys
 from pathlib import Path
 
 NAMES = [
-    *("suite", "wide", "accuracy", "stages", "limits", "scaling", "batch", "unchecked"),
+    *(
+        "suite",
+        "wide",
+        "accuracy",
+        "stages",
+        "slow_frames",
+        "limits",
+        "scaling",
+        "batch",
+        "unchecked",
+    ),
     *("partial_labels", "labelling", "labelling_speed", "loading", "faults"),
     *("paper_masks", "paper_table", "paper_steps"),
     *("matcher_accuracy", "matcher_speed", "matcher_views", "matcher_tilt", "prior_recall", "hog"),

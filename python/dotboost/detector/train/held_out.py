@@ -83,7 +83,8 @@ def trial_of(fold: Fold, learned: Sequence[Scene]) -> Trial:
     """How a fold's detector does on its held-out scenes, and on as many that it learned from."""
     labelled = [scene for scene in learned if len(scene.rects)]
     seen = Fold(fold.parts, labelled[: max(_FEWEST_SEEN, len(fold.scenes))])
-    return Trial(held_out_accuracy([fold]), held_out_accuracy([seen]), _cascade_recall(fold))
+    fit = _scored([seen], seen.raw_detections).ap50 if labelled else 1.0
+    return Trial(held_out_accuracy([fold]), fit, _cascade_recall(fold))
 
 
 def _cascade_recall(fold: Fold) -> float:

@@ -73,9 +73,9 @@ _LARGER_LAYERS = ((3, 1, 32), (3, 2, 48), (3, 1, 64), (WHOLE, 1, 96))
 # By the mean of held-out AP50 and AP75, objects are hard up to the first value and easy from the
 # second.
 _HARD_TO_EASY = (0.82, 0.95)
-# By the same measure on photos that it has seen, a verifier underfits up to the first value, and
+# By its AP50 on photos that it has seen, a verifier underfits up to the first value, and
 # does not from the second.
-_UNDERFIT_TO_FIT = (0.88, 0.95)
+_UNDERFIT_TO_FIT = (0.92, 0.985)
 # From this held-out accuracy, whatever it does not fit is the labels' own noise.
 _ENOUGH_ACCURACY = 0.97
 # Hard objects get this many times the steps more.
@@ -140,7 +140,7 @@ def for_stacked(plan: Plan) -> Plan:
 class Trial(NamedTuple):
     """How a first, short training went."""
 
-    # The mean of AP50 and AP75, on held-out photos and on some that it learned from.
+    # The mean of AP50 and AP75 on held-out photos, and the AP50 on some that it learned from.
     held_out: float
     seen: float
     # The share of the held-out objects that the cascades passed on.

@@ -164,12 +164,13 @@ impl Search {
                 continue;
             };
             let layer = Layer { index, step, strides, bounds: bounds.clipped(pyramid.size) };
-            hits.extend(self.scan_layer(workspace, &cascades, pyramid, layer, layers)?);
+            hits.extend(self.scan_layer(workspace, &cascades, pyramid, layer, layers, &|_| ())?);
         }
         Ok(hits)
     }
 
-    /// Codes one layer, and scans it with every cascade.
+    /// Codes one layer, and scans it with every cascade. `thin` may drop some of each band's hits,
+    /// which come in the order of the cascades, while they are still in cache.
     pub fn scan_layer(
         &self,
         workspace: &Workspace,
@@ -177,6 +178,7 @@ impl Search {
         pyramid: &Pyramid,
         Layer { index, step, strides, bounds }: Layer,
         layers: &mut Layers,
+        thin: &(dyn Fn(&mut Vec<Hit>) + Sync),
     ) -> Result<Vec<Hit>> {
         let reach = [0, 1].map(|axis| {
             let beyond = |window: Window| window.margin as f32 + OVERHANG * window.inner()[axis];
@@ -228,6 +230,7 @@ impl Search {
                         }
                     }
                 }
+                thin(&mut hits);
                 hits
             })
         });

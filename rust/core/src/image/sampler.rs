@@ -59,7 +59,8 @@ impl<'a> PointSampler<'a> {
         let (starts, mut words) = (starts.cast_unsigned(), [0; 8]);
         let inside = starts.min(last as u32);
         for (word, start) in words.iter_mut().zip(*inside) {
-            let bytes = &self.bytes[start as usize..start as usize + 4];
+            // SAFETY: `start` is at most `last`, which is four bytes from the end.
+            let bytes = unsafe { self.bytes.get_unchecked(start as usize..start as usize + 4) };
             *word = u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
         }
         (u32x8::load_array(simd, words) >> ((starts - inside).min(3) << 3)).cast_signed()

@@ -95,10 +95,9 @@ pub fn scan(
             });
             *hits = kept.collect();
         };
-        let mut hits = workspace.with_scratch(|layers: &mut Layers| {
-            search.scan_layer(workspace, &cascades, pyramid, layer, layers)
+        let hits = workspace.with_scratch(|layers: &mut Layers| {
+            search.scan_layer(workspace, &cascades, pyramid, layer, layers, &thin)
         })?;
-        thin(&mut hits);
         candidates.extend(hits.iter().map(candidate));
     }
     Ok(candidates)

@@ -109,6 +109,7 @@ impl Network {
     }
 
     /// Outputs for one sample.
+    #[cfg(feature = "train")]
     pub fn outputs(&self) -> usize {
         self.layers[self.layers.len() - 1].shape.channels
     }

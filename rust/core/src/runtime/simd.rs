@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 pub use fearless_simd::Level;
-use fearless_simd::{i16x16, prelude::*, u8x16};
+use fearless_simd::prelude::*;
 
 /// Every level that this CPU runs, best first, with its name.
 pub fn levels() -> Vec<(&'static str, Level)> {
@@ -55,13 +55,6 @@ pub(crate) fn load<S: Simd, V: SimdBase<S>>(simd: S, values: &[V::Element], at: 
 #[inline(always)]
 pub(crate) fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], at: usize) {
     vector.store_slice(&mut values[at..at + V::LEN]);
-}
-
-/// Sixteen bytes, each widened to 16 bits.
-#[inline(always)]
-pub(crate) fn load_wide<S: Simd>(simd: S, bytes: &[u8], at: usize) -> i16x16<S> {
-    let narrow: u8x16<S> = load(simd, bytes, at);
-    narrow.combine(narrow).widen().0.bitcast()
 }
 
 /// The first half of a full vector of bytes, each widened to 16 bits.

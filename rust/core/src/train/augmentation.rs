@@ -5,12 +5,12 @@
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use fearless_simd::{dispatch, prelude::*, u8x16};
+use fearless_simd::{dispatch, i16x16, prelude::*, u8x16};
 use fearless_simd_macros::simd;
 
 use crate::image::raster::Raster;
 use crate::image::resample::Resampler;
-use crate::runtime::simd::{Level, inlined, load, load_wide, store};
+use crate::runtime::simd::{Level, inlined, load, store};
 
 // The share of the patches that get each change.
 const BLURRED: f32 = 0.2;
@@ -70,7 +70,7 @@ fn jitter_colours<S: Simd>(simd: S, patch: &mut Raster<u8>, rng: &mut Rng) {
             let colours = [channel(0), channel(1), channel(2)];
             let brightness = (colours[0] * 2 + colours[1] * 9 + colours[2] * 5) >> 4;
             let at = rng.u16(..samples.len() as u16 - 16).into();
-            let grain = load::<S, fearless_simd::i16x16<S>>(simd, samples, at) * noise;
+            let grain = load::<S, i16x16<S>>(simd, samples, at) * noise;
             for index in 0..patch.channels {
                 let colour = brightness + (((colours[index] - brightness) * saturation) >> 4);
                 let lit = ((colour * gains[index] + grain + 32) >> 6) + lift;
@@ -79,4 +79,11 @@ fn jitter_colours<S: Simd>(simd: S, patch: &mut Raster<u8>, rng: &mut Rng) {
             }
         }
     }
+}
+
+/// Sixteen bytes, each widened to 16 bits.
+#[inline(always)]
+fn load_wide<S: Simd>(simd: S, bytes: &[u8], at: usize) -> i16x16<S> {
+    let narrow: u8x16<S> = load(simd, bytes, at);
+    narrow.combine(narrow).widen().0.bitcast()
 }
