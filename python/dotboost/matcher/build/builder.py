@@ -42,8 +42,8 @@ _SCORED_SIZE = 90
 # Edges are sharp with the first share of the contrast that they have at half the size. Under the
 # second they are so blurred that noise decides where they lie.
 _SHARP, _BLURRED = 0.82, 0.62
-# Above this they are too close together to show at half the size.
-_TOO_FINE = 2
+# Above the first they are thin lines, and above the second too close to show at half the size.
+_FINE, _TOO_FINE = 1.2, 2
 # Small print blurs into stripes, which fit anywhere along them. Such a level has under this share
 # of the picture's isotropy.
 _STRIPED = 0.25
@@ -79,6 +79,7 @@ def build(picture: Picture, settings: Settings, learning: MaskLearning) -> Templ
     levels = _levels(picture)
     scored = _scored_level(levels)
     coarsest = _coarsest_level(levels, scored)
+    is_fine = len(levels) == 1 or _sharpness(levels, 0) > _FINE
     first_step, best, most = _coarse_step(levels, scored, coarsest), None, self_test.Result(0, 0, 0)
     for step in sorted({max(_MIN_STEP, first_step * share) for share in _STEP_TRIES}, reverse=True):
         used = levels[: 1 + int(np.clip(round(np.log2(step)), scored, coarsest))]
@@ -86,10 +87,7 @@ def build(picture: Picture, settings: Settings, learning: MaskLearning) -> Templ
         symmetry = best.symmetry if best else _symmetry(template)
         template = replace(template, symmetry=symmetry)
         template = replace(template, views=make_views(picture, template, step, learning))
-        result = self_test.run(picture, template)
-        if best is not None and result.placed == result.copies:
-            # Just beyond a step that loses copies, a few may pass by luck.
-            result = self_test.run(picture, template, 1)
+        result = self_test.run(picture, template, is_fine, best is not None)
         if best is None or result > most:
             best, most = template, result
         if result.placed == result.copies:

@@ -13,8 +13,6 @@ from dotboost.matcher.template import Template
 
 # As many copies as fit this many pixels are tried, within these limits.
 _PIXELS, _MIN_COPIES, _MAX_COPIES = 1_000_000, 3, 24
-# One copy in so many is the picture as it is, on whole pixels: as sharp as on a screen.
-_UNTURNED_EVERY = 6
 # The pixels around each copy that continue its picture's border.
 _MARGIN = 6
 # A copy is an ideal object, so it must score well above the default threshold.
@@ -23,6 +21,9 @@ _THRESHOLD = 0.7
 _TOLERANCE = 1.5
 # Multiples of these fill the unit cube evenly: they give each copy's two phases, angle and scale.
 _STRIDES = 1.1673039782614187 ** -np.arange(1.0, 5)
+# And multiples of this prime reach each whole pixel of a cell once.
+_PIXEL_STRIDE = 101
+_TURNED, _TURNED_AGAIN, _UNTURNED = range(3)
 
 
 class Result(NamedTuple):
@@ -33,21 +34,34 @@ class Result(NamedTuple):
     copies: int
 
 
-def run(picture: Picture, template: Template, batch: int = 0) -> Result:
-    """Each `batch` has other angles, scales and phases."""
+def run(picture: Picture, template: Template, is_fine: bool, is_retry: bool) -> Result:
+    """The first batch of copies that loses one, or else the last.
+
+    Turning blurs fine detail, so that is also tried as sharp as a screen shows it. And just beyond
+    a search that lost copies, one batch may pass by luck.
+    """
+    for batch in [_TURNED, *[_UNTURNED] * is_fine, *[_TURNED_AGAIN] * is_retry]:
+        result = _try(picture, template, batch)
+        if result.placed < result.copies:
+            break
+    return result
+
+
+def _try(picture: Picture, template: Template, batch: int) -> Result:
     assert template.symmetry is not None and template.views is not None
     side = int(np.hypot(*picture.size) * template.scales[1]) + 2 * _MARGIN
     copies = int(np.clip(_PIXELS // side**2, _MIN_COPIES, _MAX_COPIES))
     draws = (batch * copies + np.arange(copies))[:, None] * _STRIDES % 1
     angles = np.interp(draws[:, 2], (0, 1), template.angles)
     scales = np.interp(draws[:, 3], (0, 1), template.scales)
-    unturned = np.arange(max(1, copies // _UNTURNED_EVERY))
+    unturned = np.arange(copies if batch == _UNTURNED else 1)
     angles[unturned], scales[unturned] = np.clip(0, *template.angles), np.clip(1, *template.scales)
     linear = turning(angles) * scales[:, None, None]
     cell = CODER.cell_pixels * float(template.views.poses[:, 0].max())
-    side = (side // round(cell) + 2) * round(cell)
+    pixels = round(cell)
+    side = (side // pixels + 2) * pixels
     phases = cell * draws[:, :2]
-    phases[unturned] = np.column_stack(np.divmod(unturned, 2)) * round(cell / 2)
+    phases[unturned] = np.column_stack(np.divmod(unturned * _PIXEL_STRIDE % pixels**2, pixels))
     shifts = np.floor((side - cell) / 2 - linear @ (picture.size / 2)) + phases
     # A crop's mirror image stands for its surroundings, which may well look like it.
     border = cv2.BORDER_REFLECT if picture.background == "none" else cv2.BORDER_REPLICATE

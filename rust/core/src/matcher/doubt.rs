@@ -9,8 +9,9 @@ use crate::matcher::template::Template;
 
 /// Clutter easily supplies most of an outline that has fewer edge points than this.
 const SHORT_OUTLINE: f32 = 96.0;
-/// And a smooth surface has faint edges everywhere: those under this share of the template's contrast.
-const FAINT: f32 = 0.5;
+/// And a smooth surface has faint edges everywhere: those whose height is under this share of
+/// the template's contrast. A copy's are about 1.4 times as high.
+const FAINT: f32 = 0.75;
 /// A doubt of 2 takes a share of 0.9 to 0.88, and one of 0.7 to 0.58. These are the doubts for an
 /// outline of half that length, for edges that are e times fainter than that, for wholly other
 /// colours, and for edges that are a sample off.
