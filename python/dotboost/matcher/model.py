@@ -196,7 +196,7 @@ class Matcher(Model):
         """Find the objects in a scene, best first, with one match for each.
 
         Args:
-            threshold: The least confidence to report; 0 gives every candidate.
+            threshold: The least confidence to report; 0 gives the best candidates, however poor.
             max_matches: Stop at this many.
             region: A box (x0, y0, x1, y1), or a mask of the scene's shape, that a match's middle
                 must lie in.

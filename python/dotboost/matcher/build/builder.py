@@ -72,6 +72,8 @@ class Settings(NamedTuple):
 class _Level(NamedTuple):
     picture: Picture
     edges: Floats
+    # The mean contrast of its clear edges.
+    contrast: float = 0
 
 
 def build(picture: Picture, settings: Settings, learning: MaskLearning) -> Template:
@@ -112,7 +114,7 @@ def _symmetry(template: Template) -> Symmetry:
 
 def _without_views(levels: list[_Level], scored: int, settings: Settings) -> Template:
     """`levels` and `scored` count from the finest."""
-    picture, (shown, outline) = levels[0].picture, levels[scored]
+    picture, (shown, outline, _) = levels[0].picture, levels[scored]
     anchor = main_points(outline).mean(axis=0) * shown.pixel
     hull, contrast = _hull(outline), float(np.median(outline[:, CONTRAST]))
 
@@ -131,14 +133,14 @@ def _without_views(levels: list[_Level], scored: int, settings: Settings) -> Tem
         return PyramidLevel(pixel, rows[np.argsort(~is_main(rows), kind="stable")])
 
     # Full resolution comes twice if it is also the scored level, the second time with more points.
-    kept = [level(own.pixel, rows, _MAX_POINTS) for own, rows in levels[scored > 0 :][::-1]]
-    kept.append(level(1, edges.clear_of_border(*levels[0]), _MAX_FINEST_POINTS))
+    kept = [level(own.pixel, rows, _MAX_POINTS) for own, rows, _ in levels[scored > 0 :][::-1]]
+    kept.append(level(1, edges.clear_of_border(picture, levels[0].edges), _MAX_FINEST_POINTS))
     middle = (
         [_middle_edges(own.picture) for own in levels[: 1 + min(scored, 1)][::-1]]
         if picture.is_crop and scored
         else []
     )
-    middle = middle if all(len(rows) >= _MIDDLE_POINTS for _, rows in middle) else []
+    middle = middle if all(len(rows) >= _MIDDLE_POINTS for _, rows, _ in middle) else []
     interior = appearance.interior_points(shown, hull, contrast, settings.polarity)
     pixels, mask = picture.without_margin(picture.image), picture.without_margin(picture.mask)
     height, width = mask.shape
@@ -155,7 +157,7 @@ def _without_views(levels: list[_Level], scored: int, settings: Settings) -> Tem
         is_outlined=not picture.is_crop,
         levels=kept,
         scored_level=len(levels) - 1 - scored,
-        middle=[level(own.pixel, rows, _MIDDLE_POINTS) for own, rows in middle],
+        middle=[level(own.pixel, rows, _MIDDLE_POINTS) for own, rows, _ in middle],
         interior=from_anchor(interior, shown.pixel),
         hull=from_anchor(hull, shown.pixel),
         picture=Appearance(
@@ -172,12 +174,15 @@ def _levels(picture: Picture) -> list[_Level]:
     levels: list[_Level] = []
     while _MIN_SIDE * 2 ** len(levels) < min(picture.size):
         shrunk = picture.shrunk(2.0 ** len(levels)) if levels else picture
-        points = edges.enough_edge_points(shrunk)
+        clear = edges.edge_points(shrunk)
+        points = edges.with_fainter(shrunk, clear)
         if len(points) < _MIN_POINTS:
             break
         if levels and edges.isotropy(points) < _STRIPED * edges.isotropy(levels[0].edges):
             break
-        levels.append(_Level(shrunk, points))
+        clear = clear if len(clear) else points
+        contrast = np.average(clear[:, CONTRAST], weights=clear[:, WEIGHT])
+        levels.append(_Level(shrunk, points, float(contrast)))
     if not levels:
         raise DotboostError("the template has no edges: it is blank, too small, or all masked out")
     return levels
@@ -206,11 +211,7 @@ def _extent(rows: Floats) -> float:
 
 def _sharpness(levels: list[_Level], index: int) -> float:
     """The contrast of a level's edges, over that of the next coarser level's."""
-    own, coarser = (
-        np.average(rows[:, CONTRAST], weights=rows[:, WEIGHT])
-        for _, rows in levels[index : index + 2]
-    )
-    return float(own / coarser)
+    return levels[index].contrast / levels[index + 1].contrast
 
 
 def _scored_level(levels: list[_Level]) -> int:
@@ -218,7 +219,7 @@ def _scored_level(levels: list[_Level]) -> int:
 
     Soft edges need half the size.
     """
-    for index, (_, rows) in enumerate(levels[:-1]):
+    for index, (_, rows, _) in enumerate(levels[:-1]):
         sharpness = _sharpness(levels, index)
         if sharpness < _BLURRED and len(levels[index + 1].edges) >= 2 * _MIN_POINTS:
             continue
@@ -234,7 +235,7 @@ def _coarsest_level(levels: list[_Level], scored: int) -> int:
     length = len(levels[scored].edges) * 2**scored
     wanted = round(np.log2(_extent(levels[scored].edges) * 2**scored / _COARSE_SIZE))
     for index in range(min(wanted, len(levels) - 1), scored, -1):
-        picture, rows = levels[index]
+        picture, rows, _ = levels[index]
         is_shown = len(rows) * picture.pixel >= _SHOWN * length
         if is_shown and edges.stability(levels[0].picture, rows, picture.pixel) >= _STABLE:
             return index

@@ -22,7 +22,7 @@ _LOW, _HIGH = 0.15, 0.35
 _TYPICAL = 0.7
 # Fewer points than this fix a pose poorly. With under the second facing their rarest way, as on one
 # straight edge, they fix none.
-_FEW_POINTS, _FEW_ACROSS = 64, 1
+_FEW_POINTS, _FEW_ACROSS = 96, 1
 # A fainter edge's weight is its share of the typical gradient, to this power.
 _FAINT_POWER = 0.7
 # A channel has a sign at an edge if it has this share of the strongest channel's gradient.
@@ -49,9 +49,8 @@ def spread_order(offsets: Floats) -> Indices:
     return around[np.argsort(np.argsort(golden))]
 
 
-def enough_edge_points(picture: Picture) -> Floats:
-    """The picture's clear edges; and in a crop where those fix no pose, its fainter ones too."""
-    points = edge_points(picture)
+def with_fainter(picture: Picture, points: Floats) -> Floats:
+    """A picture's clear edge points; and in a crop where those fix no pose, fainter ones too."""
     if picture.is_crop and len(points) < _FEW_POINTS:
         points = max(points, edge_points(picture, _LOW), key=len)
     if picture.is_crop and len(points) and len(points) * isotropy(points) < _FEW_ACROSS:

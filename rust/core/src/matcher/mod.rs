@@ -78,7 +78,7 @@ pub struct Matcher {
 /// What [`Matcher::find`] looks for. The default is the model's own settings.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MatchOptions<'a> {
-    /// The least confidence to report; 0 gives every candidate.
+    /// The least confidence to report; 0 gives the best candidates, however poor.
     pub threshold: Option<f32>,
     /// Stop at this many matches.
     pub max_matches: Option<usize>,

@@ -11,7 +11,7 @@ use crate::runtime::threads;
 
 /// A template's first budget: this many candidates, and one more for each so many pixels.
 const MIN_BUDGET: usize = 256;
-const PIXELS_PER_CANDIDATE: usize = 10_000;
+const PIXELS_PER_CANDIDATE: usize = 25_000;
 /// What each object adds to it. That is more than the candidates which one object gives rise to.
 pub const BUDGET_PER_OBJECT: usize = 48;
 

@@ -240,8 +240,8 @@ impl<'a> Fitter<'a> {
         fit.score = Score { confidence: doubt.confidence(confidence), ..fine.unwrap_or(fit.score) };
     }
 
-    /// How far edges are off beyond what noise and blur explain, in samples. What shows of a hidden object
-    /// fits closely, unlike the part of a similar shape that happens to be near.
+    /// How far edges are off beyond what noise, blur and dilation explain, in samples. What shows
+    /// of a hidden object fits closely, unlike the part of a similar shape that happens to be near.
     fn misfit(&self, outline: &OutlineFit) -> f32 {
         if !self.template.is_outlined {
             return 0.0;
@@ -250,7 +250,8 @@ impl<'a> Fitter<'a> {
         let width = outline.edge_width();
         let expected =
             CLOSE_FIT * (width / MAX_WIDTH).max(1.0).powi(2) + noise * width * width / 2.0;
-        (outline.residual() / outline.spacing - expected).max(0.0)
+        let scatter = (outline.residual().powi(2) - outline.dilation.powi(2)).max(0.0).sqrt();
+        (scatter / outline.spacing - expected).max(0.0)
     }
 
     /// Brings a pose that used the slack in scale back into the range. The residual shows the strain.
