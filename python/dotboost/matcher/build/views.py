@@ -163,10 +163,10 @@ def _coded(picture: Picture, template: Template, maps: Floats, most: int) -> Ite
         for grid, *layers in zip(own, bits, strengths, copies, strict=True):
             left, top = (shared - grid) // 2
             window = np.s_[..., top : top + grid[1], left : left + grid[0]]
-            yield _strongest(grid, *(layer[window] for layer in layers), most=most)
+            yield _strongest(grid, most, *(layer[window] for layer in layers))
 
 
-def _strongest(grid: Array, bits: Bytes, strength: Floats, copies: Bytes, most: int) -> _Cells:
+def _strongest(grid: Array, most: int, bits: Bytes, strength: Floats, copies: Bytes) -> _Cells:
     rows, columns = np.nonzero(strength)
     order = np.argsort(-strength[rows, columns], kind="stable")
     rows, columns = rows[order], columns[order]
