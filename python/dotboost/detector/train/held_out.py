@@ -29,7 +29,7 @@ _FEWEST_SEEN = 30
 _NEAR_IOU = 0.35
 # The objects of one photo are alike, so no photo counts as more than this many independent ones.
 _OBJECTS_PER_PHOTO = 8
-# Each with the accuracy that it must gain. A high overlap can let more duplicates through than it
+# Each with the AP50 that it must gain. A high overlap can let more duplicates through than it
 # keeps objects apart. A nested box is usually a part of the object around it.
 _SUPPRESSION_CHANGES = (without_high_overlap, 1e-6), (with_nesting, 0.003)
 
@@ -71,20 +71,19 @@ class Fold:
         return list(parallel_map(detect, self.scenes))
 
 
-def held_out_accuracy(folds: Sequence[Fold]) -> float:
-    """The mean of AP50 and AP75, before any calibration. With no object to miss, it is 1."""
+def _precisions(folds: Sequence[Fold]) -> tuple[float, float]:
+    """AP50 and AP75, before any calibration. With no object to miss, they are 1."""
     if not any(len(scene.rects) for fold in folds for scene in fold.scenes):
-        return 1.0
+        return 1.0, 1.0
     result = _scored(folds, [own for fold in folds for own in fold.raw_detections])
-    return (result.ap50 + result.ap75) / 2
+    return result.ap50, result.ap75
 
 
 def trial_of(fold: Fold, learned: Sequence[Scene]) -> Trial:
     """How a fold's detector does on its held-out scenes, and on as many that it learned from."""
     labelled = [scene for scene in learned if len(scene.rects)]
     seen = Fold(fold.parts, labelled[: max(_FEWEST_SEEN, len(fold.scenes))])
-    fit = _scored([seen], seen.raw_detections).ap50 if labelled else 1.0
-    return Trial(held_out_accuracy([fold]), fit, _cascade_recall(fold))
+    return Trial(sum(_precisions([fold])) / 2, _precisions([seen])[0], _cascade_recall(fold))
 
 
 def _cascade_recall(fold: Fold) -> float:
@@ -100,11 +99,14 @@ def _cascade_recall(fold: Fold) -> float:
 def with_best_suppression(
     parts: DetectorParts, folds: list[Fold]
 ) -> tuple[DetectorParts, list[Fold]]:
-    """Changes the overlaps that the labels suggest, where that raises the held-out accuracy."""
+    """Changes the overlaps that the labels suggest, where that raises the held-out AP50.
+
+    AP75 would reward duplicates, each of which is one more chance of a tight box.
+    """
     for change, least_gain in _SUPPRESSION_CHANGES if folds else ():
         if (changed := change(parts)) is not parts:
             others = [replace(fold, parts=change(fold.parts)) for fold in folds]
-            if held_out_accuracy(others) - held_out_accuracy(folds) >= least_gain:
+            if _precisions(others)[0] - _precisions(folds)[0] >= least_gain:
                 parts, folds = changed, others
     return parts, folds
 

@@ -81,10 +81,10 @@ _ENOUGH_ACCURACY = 0.97
 # Hard objects get this many times the steps more.
 _MORE_STEPS = 0.4
 # If the verifier underfits them, it gets this many more again: with few photos, and with many.
-_UNDERFIT_STEPS, _FEW_TO_MANY = (0.8, 3.0), (10, 45)
-# A few photos are soon learned by heart, but not their varied copies. Up to the first number of
-# photos a verifier is taken to underfit, and from the second that is left to the measure.
-_FEW_PHOTOS = (12, 30)
+_UNDERFIT_STEPS, _FEW_TO_MANY = (0.8, 4.0), (10, 45)
+# Photos are learned by heart sooner than their varied copies are. So hard objects count as this
+# much underfit at least: up to the first number of photos, and from the second.
+_UNSEEN_UNDERFIT, _FEW_PHOTOS = (1, 0.35), (12, 30)
 # From this share of that, it also gets the larger layers.
 _LARGER_FROM = 0.25
 # From this many examples, cascades that pass on less than this share get twice the templates.
@@ -152,14 +152,14 @@ def enlarged(plan: Plan, trial: Trial, photos: float, examples: int) -> Plan | N
     difficulty = np.interp(trial.held_out, _HARD_TO_EASY, (1, 0))
     underfit = max(
         np.interp(trial.seen, _UNDERFIT_TO_FIT, (1, 0)) * (trial.held_out < _ENOUGH_ACCURACY),
-        np.interp(photos, _FEW_PHOTOS, (difficulty, 0)),
+        difficulty * np.interp(photos, _FEW_PHOTOS, _UNSEEN_UNDERFIT),
     )
-    if not difficulty and not underfit:
+    if not underfit:
         return None
     more = underfit * np.interp(np.log(photos), np.log(_FEW_TO_MANY), _UNDERFIT_STEPS)
     coarse, fine = (own for own, _ in plan.networks)
     # A step with more cells takes longer, so there are fewer.
-    more = difficulty * _MORE_STEPS + more * (_FINE.cells / fine.cells) ** 1.5
+    more = difficulty * _MORE_STEPS + more * (_FINE.cells / fine.cells) ** 2.2
     configs = (replace(own, steps=round(own.steps * (1 + more))) for _, own in plan.networks)
     fine = replace(fine, hidden=_LARGER_LAYERS) if underfit >= _LARGER_FROM else fine
     networks = tuple(zip((coarse, fine), configs, strict=True))
