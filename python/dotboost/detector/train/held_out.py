@@ -29,9 +29,9 @@ _FEWEST_SEEN = 30
 _NEAR_IOU = 0.35
 # The objects of one photo are alike, so no photo counts as more than this many independent ones.
 _OBJECTS_PER_PHOTO = 8
-# Each with the AP50 that it must gain. A high overlap can let more duplicates through than it
-# keeps objects apart. A nested box is usually a part of the object around it.
-_SUPPRESSION_CHANGES = (without_high_overlap, 1e-6), (with_nesting, 0.003)
+# A looser suppression lets more duplicates and parts through on new photos, and takes longer. It must
+# gain this much AP50. A high overlap must also gain more than this many objects would.
+_LEAST_GAIN, _CHANCE_OBJECTS = 0.003, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +99,14 @@ def _cascade_recall(fold: Fold) -> float:
 def with_best_suppression(
     parts: DetectorParts, folds: list[Fold]
 ) -> tuple[DetectorParts, list[Fold]]:
-    """Changes the overlaps that the labels suggest, where that raises the held-out AP50.
+    """Changes the overlaps that the labels suggest, as the held-out AP50 advises.
 
     AP75 would reward duplicates, each of which is one more chance of a tight box.
     """
-    for change, least_gain in _SUPPRESSION_CHANGES if folds else ():
+    objects = sum(len(scene.rects) for fold in folds for scene in fold.scenes)
+    affordable = max(_LEAST_GAIN, _CHANCE_OBJECTS / max(1, objects))
+    changes = (without_high_overlap, -affordable), (with_nesting, _LEAST_GAIN)
+    for change, least_gain in changes if objects else ():
         if (changed := change(parts)) is not parts:
             others = [replace(fold, parts=change(fold.parts)) for fold in folds]
             if _precisions(others)[0] - _precisions(folds)[0] >= least_gain:

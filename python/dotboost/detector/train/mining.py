@@ -116,12 +116,7 @@ def scan(
     """The cascade's best windows in each scene, ordered by scene, with their scores and samples."""
     cascades = [cascade.to_record(recipe.row_step)]
     search = _core.CandidateSearch(
-        {
-            "coder": recipe.coder,
-            "cascades": cascades,
-            "overlap": CANDIDATE_OVERLAP,
-            "peaks_only": recipe.verify,
-        }
+        {"coder": recipe.coder, "cascades": cascades, "overlap": CANDIDATE_OVERLAP}
     )
 
     def best(scene: Scene) -> tuple[Floats, Array, Bytes]:

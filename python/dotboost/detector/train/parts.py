@@ -110,4 +110,4 @@ class DetectorParts:
         recipe, classes = record.pop("recipe"), record.pop("cascade_classes")
         each = zip(self.cascades, classes, strict=True)
         record["cascades"] = [cascade.to_record(recipe.row_step, own) for cascade, own in each]
-        return _core.Detector(record | {"coder": recipe.coder, "peaks_only": recipe.verify})
+        return _core.Detector(record | {"coder": recipe.coder})

@@ -16,8 +16,6 @@ pub struct CandidateSearch {
     /// For each cascade of an oriented detector, the turned box that its window stands for.
     turns: Vec<Option<Turn>>,
     overlap: Overlap,
-    /// Whether a window is dropped if the one to its left or right scores more.
-    peaks_only: bool,
 }
 
 #[derive(Clone, Copy, serde::Deserialize)]
@@ -39,8 +37,7 @@ impl CandidateSearch {
         let turns = record.parts("cascades", |part| part.get::<Option<Turn>>("turn"))?;
         let mut sides = turns.iter().flatten().flat_map(|turn| turn.sides);
         ensure!(sides.all(|side| (0.01..100.0).contains(&side)), "a turned box is out of range");
-        let peaks_only = record.get::<Option<bool>>("peaks_only")?.unwrap_or(false);
-        Ok(Self { search, cascades, class_ids, turns, overlap, peaks_only })
+        Ok(Self { search, cascades, class_ids, turns, overlap })
     }
 
     /// Whether its candidates are turned boxes.
@@ -72,9 +69,6 @@ impl CandidateSearch {
     ) -> Result<Vec<R>> {
         workspace.with_scratch(|layers: &mut Layers| {
             let mut hits = self.search.run(workspace, &self.cascades, pyramid, space, layers)?;
-            if self.peaks_only {
-                hits = peaks(&hits);
-            }
             sort_descending(&mut hits, |hit| hit.score);
             let boxes: Vec<_> = hits.iter().map(|hit| self.region(hit)).collect();
             let owners =
@@ -95,14 +89,4 @@ impl CandidateSearch {
             },
         )
     }
-}
-
-/// The hits that no neighbour in their row beats, given in the scan's order. Of equals, the first wins.
-fn peaks(hits: &[Hit]) -> Vec<Hit> {
-    let is_peak = |(at, hit): &(usize, &Hit)| {
-        let (before, after) = (hits[..*at].last(), hits.get(at + 1));
-        !before.is_some_and(|left| left.score >= hit.score && left.is_left_of(hit))
-            && !after.is_some_and(|right| right.score > hit.score && hit.is_left_of(right))
-    };
-    hits.iter().enumerate().filter(is_peak).map(|(_, hit)| *hit).collect()
 }

@@ -88,12 +88,6 @@ impl Hit {
     pub fn log_odds(&self) -> f32 {
         f32::from(self.score) / UNIT
     }
-
-    /// Whether another is of the window one cell to its right.
-    pub fn is_left_of(&self, other: &Self) -> bool {
-        let scan = |hit: &Self| (hit.cascade, hit.layer, hit.stride, hit.first[1]);
-        self.first[0] + 1 == other.first[0] && scan(self) == scan(other)
-    }
 }
 
 /// An image's coded layers, kept so that a hit's cells can be read again.
