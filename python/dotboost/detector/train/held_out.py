@@ -29,8 +29,8 @@ _FEWEST_SEEN = 30
 _NEAR_IOU = 0.35
 # The objects of one photo are alike, so no photo counts as more than this many independent ones.
 _OBJECTS_PER_PHOTO = 8
-# A looser suppression lets more duplicates and parts through on new photos, and takes longer. It must
-# gain this much AP50. A high overlap must also gain more than this many objects would.
+# A looser suppression lets more duplicates and parts through on new photos, and takes longer. It
+# must gain this much AP50. A high overlap must also gain more than this many objects would.
 _LEAST_GAIN, _CHANCE_OBJECTS = 0.003, 1.5
 
 

@@ -84,13 +84,13 @@ _MORE_STEPS = 0.4
 _UNDERFIT_STEPS, _FEW_TO_MANY = (0.8, 4.0), (10, 45)
 # Photos are learned by heart sooner than their varied copies are. So hard objects count as this
 # much underfit at least: up to the first number of photos, and from the second.
-_UNSEEN_UNDERFIT, _FEW_PHOTOS = (1, 0.35), (12, 30)
+_UNSEEN_UNDERFIT, _FEW_PHOTOS = (1, 0.7), (12, 30)
 # From this share of that, it also gets the larger layers.
 _LARGER_FROM = 0.25
 # From this many examples, cascades that pass on less than this share get twice the templates.
 _MANY_EXAMPLES, _ENOUGH_RECALL = 150, 0.94
-_COARSE_TRAINING = TrainingConfig(900, 4e-3, 0.3, (0.06, 0.16), (0.25, 0.5), 0.3)
-_FINE_TRAINING = TrainingConfig(1800, 4e-3, 0.3, (0.02, 0.14), (0.35, 0.7), 0.5)
+_COARSE_TRAINING = TrainingConfig(900, 4e-3, 0.15, (0.06, 0.16), (0.25, 0.5), 0.3)
+_FINE_TRAINING = TrainingConfig(1800, 4e-3, 0.15, (0.02, 0.14), (0.35, 0.7), 0.5)
 # Objects of the first size in pixels have little detail, and are known by their surroundings. For
 # them each verifier has a wider margin, by these pixels, and the fine one more cells. From the
 # second size up, neither does.
