@@ -35,7 +35,7 @@ _BALANCE_POWER = 0.4
 _DIRECTION_BITS = np.uint8(0x7F)
 # A view's threshold lets this many of the 10,000 background samples pass, but is at least this
 # share of its cells.
-_PASSING, _MIN_SHARE = 3, 0.53
+_PASSING, _MIN_SHARE = 3, 0.5
 # And it is at most this share of what the worst shifted copy of the view scores.
 _COPY_MARGIN = 0.75
 # A sharp, upright edge may fill one row of cells where a turned one fills two. So the views nearest

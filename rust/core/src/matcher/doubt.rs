@@ -18,7 +18,7 @@ const FAINT: f32 = 0.75;
 const LENGTH_DOUBT: f32 = 3.0;
 const FAINTNESS_DOUBT: f32 = 2.0;
 const COLOUR_DOUBT: f32 = 8.0;
-const MISFIT_DOUBT: f32 = 12.0;
+const MISFIT_DOUBT: f32 = 14.0;
 
 #[derive(Clone, Copy)]
 pub struct Doubt(f32);

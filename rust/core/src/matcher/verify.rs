@@ -208,9 +208,7 @@ impl<'a> Fitter<'a> {
     pub fn accept(&self, Alignment { pose, level, .. }: Alignment, threshold: f32) -> Option<Fit> {
         let (levels, least) = (&self.template.levels, threshold - ACCEPT_MARGIN);
         let outline = self.probe(&levels[level], usize::MAX, pose, Probe::Narrow);
-        // Refinement may yet halve the misfit.
-        let doubt = Doubt::of_length(self.template) + Doubt::of_misfit(self.misfit(&outline) / 2.0);
-        if doubt.confidence(outline.share(TOLERANCE)) < least {
+        if Doubt::of_length(self.template).confidence(outline.share(TOLERANCE)) < least {
             return None;
         }
         let score = self.score(&levels[level], &outline, pose);
@@ -236,7 +234,10 @@ impl<'a> Fitter<'a> {
         let fine = outline.as_ref().map(|outline| self.score(finest, outline, fit.pose));
         let (coarse, sharp) = (fit.score.confidence, fine.map_or(0.0, |fine| fine.confidence));
         let confidence = sharp.max(coarse + MINOR_WEIGHT * (sharp - coarse));
-        let doubt = Doubt::of_misfit(self.misfit(outline.as_ref().unwrap_or(&fit.outline)));
+        // Only the finest level tells a blurred outline from a loose one.
+        let outline = outline
+            .unwrap_or_else(|| self.probe(finest, 4 * FIRST_GROUPS, fit.pose, Probe::Narrow));
+        let doubt = Doubt::of_misfit(self.misfit(&outline));
         fit.score = Score { confidence: doubt.confidence(confidence), ..fine.unwrap_or(fit.score) };
     }
 
@@ -249,7 +250,7 @@ impl<'a> Fitter<'a> {
         let noise = self.scene.noise_at(outline.spacing) / outline.contrast().max(1.0);
         let width = outline.edge_width();
         let expected =
-            CLOSE_FIT * (width / MAX_WIDTH).max(1.0).powi(2) + noise * width * width / 2.0;
+            CLOSE_FIT * (width / MAX_WIDTH).max(1.0).powi(3) + noise * width * width / 2.0;
         let scatter = (outline.residual().powi(2) - outline.dilation.powi(2)).max(0.0).sqrt();
         (scatter / outline.spacing - expected).max(0.0)
     }
@@ -323,8 +324,11 @@ impl<'a> Fitter<'a> {
             credits.map(|(pair, at)| (at.weight, lighting.credit(pair))).collect();
         let interior = weighted_mean(credits.iter().copied());
         let seen = credits.iter().map(|(weight, credit)| weight * credit).zip(&inside);
+        // An object in its own colours is faint only for lying on a similar ground.
+        let contrast =
+            if self.any_ground { 1.0 } else { outline.contrast() / template.contrast.max(1.0) };
         let doubt = Doubt::of_length(template)
-            + Doubt::of_faintness(outline.contrast() / template.contrast.max(1.0))
+            + Doubt::of_faintness(contrast)
             + Doubt::of_colour(colour_error(seen, template.polarity));
         let hue = match channels {
             Channels::Colour => lighting.hue_share(shown.clone().chain(&inside)),
