@@ -19,12 +19,12 @@ def folds_of(images, xyxy):
         Scene(_core.Pyramid(np.ascontiguousarray(image)), own, np.zeros(len(own), int), photo=at)
         for at, (image, own) in enumerate(zip(images, xyxy, strict=True))
     ]
-    return choose_folds(scenes, 1, np.random.default_rng(0)).held_out
+    return choose_folds(scenes, 1, np.random.default_rng(0))
 
 
 def test_few_photos_are_each_held_out_once():
     data = frames(7, seed=0)
-    folds = folds_of([s.image() for s in data], [s.xyxy for s in data])
+    folds = folds_of([s.image() for s in data], [s.xyxy for s in data]).held_out
     assert sorted(photo for fold in folds for photo in fold) == list(range(7))
 
 
@@ -33,8 +33,8 @@ def test_changed_copies_of_a_photo_are_held_out_together():
     images, xyxy = [s.image() for s in data], [s.xyxy for s in data]
     mirrored = [own[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (320, 0, 320, 0) for own in xyxy]
     copies = [image // 2 + 40 for image in images] + [image[:, ::-1] for image in images]
-    folds = folds_of(images + copies, xyxy + xyxy + mirrored)
-    assert len(folds) == 3
+    folds, distinct = folds_of(images + copies, xyxy + xyxy + mirrored)
+    assert (len(folds), distinct) == (3, 1 / 3)
     assert all(fold == {photo % 9 + 9 * n for photo in fold for n in range(3)} for fold in folds)
 
 

@@ -5,8 +5,11 @@ from dataclasses import replace
 import dotboost
 import numpy as np
 import pytest
-from dotboost import Dataset, Detector
+from dotboost import Dataset, Detector, _core
 from dotboost.detector.train import pipeline
+from dotboost.detector.train.mining import Assignment
+from dotboost.detector.train.scenes import Scene
+from dotboost.dot.regions import Regions
 from dotboost.geometry import boxes, rects
 from drawn import QUICK, background, frames, paste
 
@@ -90,3 +93,11 @@ def test_a_class_that_one_set_never_labelled_is_not_absent_from_it():
         overlap, which = boxes.nearest(xyxy, found.xyxy)
         assert overlap.min() > 0.5 and len(found) <= 22
         assert [model.class_names[index] for index in found.class_id[which]] == list(kinds) * 10
+
+
+def test_a_part_of_a_marked_object_is_background_but_an_unmarked_place_is_unknown():
+    pixels, mark = _core.Pyramid(np.zeros((200, 200), np.uint8)), np.float32([[20, 20, 100, 100]])
+    scene = Scene(pixels, mark, np.array([0]), unlabelled_classes=frozenset([0]))
+    windows = np.float32([[40, 40, 70, 70], [120, 120, 190, 190], [22, 22, 100, 100]])
+    truth = Assignment.of(Regions.grouped([pixels], [windows]), [scene])
+    assert truth.background().tolist() == [True, False, False]

@@ -146,3 +146,35 @@ fn multiply(level: Level, left: &[f32], right: &[f32], width: usize, out: &mut [
     let [rows, columns] = places(left.len(), right.len() / width);
     product(level, View::new(left, &rows, &columns), right, width, out);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::simd;
+
+    #[test]
+    fn the_inverse_root_whitens_correlated_channels() {
+        let (level, mut rng) = (simd::chosen().1, fastrand::Rng::with_seed(0));
+        let mut rows: Vec<f32> = (0..400 * 16).map(|_| rng.f32() - 0.5).collect();
+        for row in rows.chunks_mut(16) {
+            row[1] += 3.0 * row[0];
+        }
+        let factor = |rows: &[f32]| {
+            let mut factor = Factor {
+                channels: 16,
+                covariance: vec![0.0; 256],
+                inverse_root: Buffer::default(),
+            };
+            factor.sample(level, rows);
+            factor.invert(level);
+            factor
+        };
+        let mut whitened = vec![0.0; rows.len()];
+        multiply(level, &rows, &factor(&rows).inverse_root, 16, &mut whitened);
+        let covariance = factor(&whitened).covariance;
+        for (at, value) in covariance.iter().enumerate() {
+            let identity = f32::from(at % 17 == 0);
+            assert!((value / covariance[255] - identity).abs() < 0.15, "{at}: {covariance:?}");
+        }
+    }
+}
