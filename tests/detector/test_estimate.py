@@ -57,7 +57,7 @@ def test_more_photos_give_a_narrower_range_and_a_bolder_estimate(folds):
 def test_hard_objects_get_more_steps_and_underfit_ones_a_larger_verifier():
     plan = plan_for(frames(2, seed=0), Recipe())
     assert enlarged(plan, Trial(held_out=0.99, seen=0.99, recall=1), 50, 200) is None
-    nearly_easy = enlarged(plan, Trial(held_out=0.9, seen=0.99, recall=1), 50, 200)
+    nearly_easy = enlarged(plan, Trial(held_out=0.93, seen=0.99, recall=1), 50, 200)
     underfit = enlarged(plan, Trial(held_out=0.5, seen=0.6, recall=0.8), 50, 200)
     layers, configs = zip(*(own.networks[1] for own in (plan, nearly_easy, underfit)), strict=True)
     assert configs[0].steps < configs[1].steps < configs[2].steps

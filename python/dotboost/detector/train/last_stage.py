@@ -32,7 +32,7 @@ _HEAD_CHANNELS = 96
 # The deviation of the new layers' first outputs, against that of their inputs.
 _HEAD_GAIN, _OUTPUT_GAIN = 0.5, 0.2
 # It takes from the first number of steps to the second, as the photos rise over this range.
-_STEPS, _FEW_TO_MANY = (800, 2100), (10, 100)
+_STEPS, _FEW_TO_MANY = (700, 1700), (10, 100)
 # At twice this learning rate, it forgets what it was pretrained on.
 _CONFIG = TrainingConfig(
     steps=_STEPS[0],
