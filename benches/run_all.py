@@ -18,7 +18,8 @@ NAMES = [
     ),
     *("partial_labels", "labelling", "labelling_speed", "loading", "faults"),
     *("paper_masks", "paper_table", "paper_steps"),
-    *("matcher_accuracy", "matcher_speed", "matcher_views", "matcher_tilt", "prior_recall", "hog"),
+    *("matcher_accuracy", "matcher_speed", "matcher_limits", "matcher_masks"),
+    *("matcher_views", "matcher_tilt", "prior_recall", "hog"),
     *("calibrated", "native"),
 ]
 

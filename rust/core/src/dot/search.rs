@@ -26,6 +26,8 @@ use crate::runtime::threads;
 const OVERHANG: f32 = 0.25;
 /// The windows that one task scans: few enough that its cells and scores stay in cache.
 const BAND: usize = 1 << 15;
+/// A band's hits are thinned whenever this many more have come, so that they stay in cache too.
+const MANY_HITS: usize = 4096;
 
 /// How pixels become cells, and at which sizes. A model keeps its results only under its own.
 #[derive(Clone, Copy, Debug, serde::Deserialize)]
@@ -204,6 +206,7 @@ impl Search {
                 cells.reshape(reader.size[0], end - rows.start, 1);
                 reader.read(workspace.level, rows.start, cells);
                 let (mut hits, stride) = (Vec::new(), reader.stride);
+                let mut room = MANY_HITS;
                 for (number, cascade) in cascades.iter().enumerate() {
                     let place = |first| cascade.window.place(first, stride, self.coder.cell, grid);
                     let start = cascade.size_bonus.score(place([0, 0]).size());
@@ -222,6 +225,10 @@ impl Search {
                                 first,
                             });
                         }
+                    }
+                    if hits.len() > room {
+                        thin(&mut hits);
+                        room = 2 * hits.len() + MANY_HITS;
                     }
                 }
                 thin(&mut hits);

@@ -67,7 +67,11 @@ impl Template {
         starts: [usize; GROUP],
     ) -> Similarities<S> {
         let last = self.corner[0] * steps[0] + self.corner[1] * steps[1];
-        let lanes = inlined!(|run: usize| if ADJACENT && run % 2 == 0 { 2 * LANES } else { LANES });
+        let lanes = inlined!(|run: usize| if ADJACENT && run.is_multiple_of(2) {
+            2 * LANES
+        } else {
+            LANES
+        });
         let run = inlined!(|run: usize| &codes[starts[run]..][..last + lanes(run)]);
         let runs = [run(0), run(1), run(2), run(3)];
         let mut counts = [u8x64::splat(simd, 0); 2];
