@@ -11,19 +11,22 @@ from dotboost import _core
 from publishing import table
 
 ROOT = Path(__file__).parents[1]
-SCAN, FOREST = "scan, per 32-cell template", "descend a tree"
+SCAN, EDGES, FOREST = "scan, per 32-cell template", "find edges, Wide", "descend a tree"
 # In parentheses, which may hold one more level of them.
 ARGUMENTS = r"\((?:[^()]|\([^()]*\))*\)"
+CHECKED = rf"get_unchecked({ARGUMENTS})", r"get\1.unwrap()"
 # Each file's benchmark, and the replacement that makes its code safe.
 KERNELS = {
-    "dot/template.rs": (SCAN, rf"get_unchecked({ARGUMENTS})", r"get\1.unwrap()"),
+    "dot/template.rs": (SCAN, *CHECKED),
+    "image/sampler.rs": (EDGES, *CHECKED),
     "prior/gather.rs": (FOREST, r'cfg\(target_arch = "x86_64"\)', "cfg(any())"),
 }
 
 
 def microseconds(copy):
     """Each benchmark's time, by its name and its SIMD level."""
-    command = ["cargo", "bench", "--quiet", "--bench", "kernels", "--", f"^({SCAN}|{FOREST})/"]
+    names = f"^({SCAN}|{EDGES}|{FOREST})/"
+    command = ["cargo", "bench", "--quiet", "--bench", "kernels", "--", names]
     subprocess.run(command, cwd=copy / "benches", stdout=subprocess.DEVNULL, check=True)
     return {
         file.parts[-4:-2]: json.loads(file.read_text())["median"]["point_estimate"] / 1000
