@@ -8,7 +8,7 @@ use crate::geometry::Rect;
 use crate::image::pyramid::Pyramid;
 use crate::matcher::limits::Limits;
 use crate::matcher::pose::Pose;
-use crate::matcher::ranking::Key;
+use crate::matcher::sort_key::Key;
 use crate::matcher::template::Template;
 use crate::runtime::Workspace;
 

@@ -32,6 +32,7 @@ mod search;
 #[cfg(feature = "train")]
 pub mod self_similarity;
 mod settle;
+mod sort_key;
 mod statistics;
 mod symmetry;
 mod template;
