@@ -78,7 +78,7 @@ def test_results_equal_pythons_in_every_pixel_format(folder, name, report, reque
     [
         ("detector", {"threshold": 0}),
         ("detector", {"threshold": 0, "min_size": 70}),
-        ("detector", {"threshold": 0, "max_size": 45}),
+        ("detector", {"threshold": 0, "max_size": 56}),
         ("detector", {"threshold": 0, "region": (100.5, 10, 300, 200)}),
         ("parts", {"threshold": 0}),
         ("parts", {"max_matches": 1}),
