@@ -116,7 +116,9 @@ def _cross_validated(
                 fold = replace(fold, parts=learner.learn_verifier(larger))
         if setup.recipe.verify:
             scenes = without_overlooked(scenes, fold)
-        held_out.append(replace(fold, parts=learner.learn_last_stage(fold.parts)))
+        if setup.recipe.pretrained:
+            fold = replace(fold, parts=learner.learn_last_stage(fold.parts))
+        held_out.append(fold)
 
     # A cascade's scores drift with each pass, so without a verifier the calibration fits only one
     # that is trained alike.

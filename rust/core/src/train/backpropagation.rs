@@ -142,6 +142,11 @@ impl Model {
     }
 }
 
+/// Where the rows of a row-major matrix start, and where its columns lie in them.
+pub fn places(length: usize, width: usize) -> [Vec<u32>; 2] {
+    [(0..length as u32).step_by(width).collect(), (0..width as u32).collect()]
+}
+
 /// Transposes a row-major matrix of this width.
 pub fn transpose(matrix: &[f32], width: usize, out: &mut [f32]) {
     let height = matrix.len() / width;
@@ -227,8 +232,7 @@ fn to_input<S: Simd>(simd: S, layer: &Layer, transposed: &[f32], at_sums: &[f32]
         });
     }
     let [.., inputs, outputs] = layer.weight_shape();
-    let rows: Vec<u32> = (0..at_sums.len() as u32).step_by(outputs).collect();
-    let (columns, zeros) = (Vec::from_iter(0..outputs as u32), vec![0.0; inputs]);
+    let ([rows, columns], zeros) = (places(at_sums.len(), outputs), vec![0.0; inputs]);
     let view = View::new(at_sums, &rows, &columns);
     // One kernel position at a time, so that the order of the sums is the same for any tile.
     for (weights, tap) in transposed.chunks(inputs * outputs).zip(layer.taps.iter().step_by(inputs))

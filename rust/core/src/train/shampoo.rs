@@ -9,7 +9,7 @@ use crate::nn::layer::Layer;
 use crate::nn::matrix::View;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::simd::Level;
-use crate::train::backpropagation::{product, transpose};
+use crate::train::backpropagation::{places, product, transpose};
 
 const MOMENTUM: f32 = 0.95;
 /// The root mean square of a step, over the learning rate. AdamW's is about 0.3.
@@ -134,11 +134,6 @@ impl Factor {
         }
         self.inverse_root = inverse[..].into();
     }
-}
-
-/// Where the rows of a row-major matrix start, and where its columns lie in them.
-fn places(length: usize, width: usize) -> [Vec<u32>; 2] {
-    [(0..length as u32).step_by(width).collect(), (0..width as u32).collect()]
 }
 
 /// The product of two row-major matrices, of which the right one has this width.
